@@ -1,0 +1,3 @@
+from mudbug.cli.main import main
+
+main()

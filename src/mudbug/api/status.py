@@ -1,0 +1,37 @@
+"""The gateway's state at a glance."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from mudbug.core.events import Progress
+
+
+class Health(Struct):
+    ok: bool
+
+
+class LaneStatus(Struct):
+    limit: int
+    running: int
+    unanswered: int  # messages, the running ones included
+
+
+class ChannelStatus(Struct):
+    error: str | None
+
+
+class ModelStatus(Struct):
+    name: str
+    notice: str | None = None
+    download: Progress | None = None
+
+
+class Status(Struct, kw_only=True):
+    version: str
+    started_at: datetime
+    model: ModelStatus
+    lanes: dict[str, LaneStatus]
+    channels: dict[str, ChannelStatus]
+    failed_deliveries: int
+    config_error: str | None

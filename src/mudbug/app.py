@@ -1,0 +1,143 @@
+"""The only place where parts are wired together."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import aiohttp
+
+from mudbug import net, plugins
+from mudbug.channels.supervisor import Channels
+from mudbug.config.live import Settings
+from mudbug.context.assembler import Assembler
+from mudbug.context.catalogue import Catalogue
+from mudbug.context.workspace import seed
+from mudbug.core import loop
+from mudbug.core.errors import MudbugError
+from mudbug.core.events import AssistantMessage
+from mudbug.core.turn import Turn
+from mudbug.models.local.client import LocalProtocol
+from mudbug.models.resolve import Resolver
+from mudbug.models.router import Router
+from mudbug.plugins import Services
+from mudbug.runtime.bus import Bus
+from mudbug.runtime.commands import Commands
+from mudbug.runtime.inbox import Inbox
+from mudbug.runtime.journal import Journals
+from mudbug.runtime.lanes import Lanes
+from mudbug.runtime.outbox import Outbox
+from mudbug.runtime.runner import Hooks, Runner
+from mudbug.safety import policy
+from mudbug.safety.people import People
+from mudbug.server.listener import Listener
+from mudbug.store.database import Database
+from mudbug.store.sqlite import SQLite
+from mudbug.tasks import Tasks
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def gateway(settings: Settings, resident: bool = True) -> AsyncIterator[Services]:
+    """A running gateway. The caller holds the home's lock.
+
+    One that is not resident serves a single CLI command: it takes any free port, and starts nothing by itself.
+    """
+    services = Services()
+    services.add(settings)
+    async with AsyncExitStack() as stack:
+        await _foundations(services, stack)
+        _models(services, stack)
+        _conversation(services)
+        _extensions(services)
+        await _start(services, stack, resident)
+        yield services
+
+
+async def _foundations(services: Services, stack: AsyncExitStack) -> None:
+    settings = services[Settings]
+    try:
+        seed(settings.workspace)
+    except OSError as error:
+        log.warning("The workspace %s cannot be written to: %s", settings.workspace, error.strerror)
+    engine = SQLite(settings.home.database)
+    stack.callback(engine.close)
+    services.add(Bus(services.add(Database(engine))))
+    services.add(await stack.enter_async_context(net.client_session()))
+    stack.push_async_callback(services.add(Tasks()).close)
+    services.add(People(settings))
+    services.add(Hooks())
+    services.add(Commands())
+    services.add(Assembler(settings, services.add(Catalogue())))
+
+
+def _models(services: Services, stack: AsyncExitStack) -> None:
+    settings = services[Settings]
+    services.add(Resolver(settings, services[aiohttp.ClientSession]))
+    stack.push_async_callback(services.add(LocalProtocol(settings.home)).close)
+    services.add(Router(services))
+
+
+def _conversation(services: Services) -> None:
+    settings, db, bus = services[Settings], services[Database], services[Bus]
+    runner = Runner(
+        db=db,
+        bus=bus,
+        journals=Journals(db, bus),
+        people=services[People],
+        assembler=services[Assembler],
+        commands=services[Commands],
+        outbox=services.add(Outbox(db)),
+        agent=_agent(services),
+        hooks=services[Hooks],
+    )
+    lanes = services.add(Lanes(settings, runner.advance))
+    services.add(Inbox(settings, db, bus, services[Commands], lanes, runner))
+    services.add(Channels(services))
+
+
+def _agent(services: Services) -> loop.Agent:
+    async def step(turn: Turn) -> AssistantMessage:
+        return await services[Router].complete(await services[Assembler].request(turn), turn.journal.emit)
+
+    return loop.Agent(
+        step=step,
+        toolbox=services[Catalogue],
+        gate=policy.gate,
+        rules=[loop.answered, loop.step_limit(lambda: services[Settings].config.agent.max_steps)],
+    )
+
+
+def _extensions(services: Services) -> None:
+    services[Catalogue].add(plugins.collect("tools", services))
+    services[Commands].add(plugins.collect("commands", services))
+
+
+async def _start(services: Services, stack: AsyncExitStack, resident: bool) -> None:
+    """Shutdown runs backwards: turns drain while their replies can still go out."""
+    settings, tasks = services[Settings], services[Tasks]
+    listener = services.add(Listener(services))
+    stack.push_async_callback(listener.close)
+    stack.push_async_callback(services[Channels].close)
+    stack.push_async_callback(services[Inbox].drain)
+    tasks.spawn(settings.watch())
+    if not resident:
+        await listener.listen("127.0.0.1", 0)
+        return
+    await listener.listen(settings.config.gateway.host, settings.config.gateway.port)
+    await services[Inbox].resume()
+    services[Channels].start()
+    settings.on_change(lambda: tasks.spawn(_settings_changed(services)))
+    await _settings_changed(services)
+
+
+async def _settings_changed(services: Services) -> None:
+    settings = services[Settings]
+    try:
+        await services[Listener].follow_settings()
+    except MudbugError as error:
+        settings.error = str(error)
+    if settings.error:
+        notice = f"⚠️ {settings.error} The last good settings stay in force."
+        log.error(notice)
+        await services[Inbox].tell_owner(notice, id=f"config:{settings.stamp}")

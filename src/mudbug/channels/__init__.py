@@ -1,0 +1,1 @@
+"""Chat platforms. Each adapter registers under the `mudbug.channels` entry point."""

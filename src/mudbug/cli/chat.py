@@ -1,0 +1,93 @@
+"""`mudbug chat`."""
+
+import asyncio
+from contextlib import aclosing, suppress
+from functools import partial
+
+import click
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import run_in_terminal
+from prompt_toolkit.history import FileHistory
+from prompt_toolkit.key_binding import KeyBindings
+
+from mudbug.api.chat import ChatRequest
+from mudbug.cli.converse import converse, print_reply
+from mudbug.cli.link import with_client
+from mudbug.cli.output import harmless, session_option
+from mudbug.client.client import Client, GatewayError
+from mudbug.core.errors import MudbugError
+from mudbug.core.events import TurnEnded
+from mudbug.home import Home
+
+HINT = "Enter sends · Alt-Enter adds a line · Ctrl-C stops a reply · Ctrl-D leaves · /help"
+RECALLED_MESSAGES = 4
+
+
+@click.command()
+@session_option
+@with_client
+async def chat(client: Client, session: str) -> None:
+    """Chat in the terminal."""
+    click.secho(f"🦞 {(await client.status()).model.name} · {session}\n{HINT}\n", dim=True)
+    await TerminalChat(client, session).run()
+
+
+class TerminalChat:
+    def __init__(self, client: Client, session: str) -> None:
+        self._client = client
+        self._session = session
+        self._seen = 0  # the seq of the last reply shown
+        keys = KeyBindings()
+        keys.add("escape", "enter")(lambda press: press.current_buffer.insert_text("\n"))
+        history = FileHistory(Home.locate().state / "chat-history")
+        self._prompt: PromptSession[str] = PromptSession(
+            "› ", history=history, key_bindings=keys, prompt_continuation="  "
+        )
+
+    async def run(self) -> None:
+        with suppress(GatewayError):  # a new session has nothing to recall
+            await self._recall()
+        with suppress(EOFError):
+            while (text := await self._read()).strip() not in ("/exit", "/quit"):
+                if text.strip():
+                    await self._exchange(text)
+
+    async def _recall(self) -> None:
+        for message in await self._client.messages(self._session, RECALLED_MESSAGES):
+            self._seen = message.seq or self._seen
+            if message.role == "user":
+                click.secho(f"› {harmless(message.text)}", dim=True)
+            else:
+                print_reply(message.text)
+                click.echo()
+
+    async def _read(self) -> str:
+        watching = asyncio.create_task(self._watch())
+        try:
+            return await self._prompt.prompt_async()
+        except KeyboardInterrupt:
+            return ""
+        finally:
+            watching.cancel()
+
+    async def _watch(self) -> None:
+        """Print above the prompt whatever arrives unasked, such as a reminder."""
+        with suppress(MudbugError):
+            async with aclosing(self._client.events(self._session, self._seen)) as events:
+                async for event in events:
+                    if isinstance(event, TurnEnded) and event.reply:
+                        await run_in_terminal(partial(self._print, event))
+
+    async def _exchange(self, text: str) -> None:
+        try:
+            self._print(await converse(self._client, ChatRequest(message=text, session=self._session)))
+        except GatewayError as error:
+            click.secho(f"{error}\n", fg="red")
+
+    def _print(self, ended: TurnEnded) -> None:
+        self._seen = ended.seq
+        if ended.outcome == "failed":
+            click.secho(harmless(ended.reply), fg="red")
+        elif ended.reply:
+            print_reply(ended.reply)
+        click.echo()

@@ -1,0 +1,61 @@
+"""The `mudbug` command. It imports next to nothing until it knows which subcommand is meant."""
+
+import importlib
+import os
+import sys
+
+import click
+
+from mudbug import __version__
+from mudbug.core.errors import MudbugError
+
+# name: (where it is, its line in --help)
+COMMANDS = {
+    "ask": ("ask:ask", "Print one answer."),
+    "chat": ("chat:chat", "Chat in the terminal."),
+    "config": ("config:config", "Read, change and check the settings."),
+    "serve": ("serve:serve", "Run the gateway in the foreground."),
+    "sessions": ("sessions:sessions", "List, show and export conversations."),
+    "setup": ("setup:setup", "Choose the model."),
+    "status": ("status:status", "Show what the gateway is doing."),
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, _, name = COMMANDS[cmd_name][0].partition(":")
+        command: click.Command = getattr(importlib.import_module(f"mudbug.cli.{module}"), name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, COMMANDS[name][1]) for name in self.list_commands(ctx)])
+
+
+@click.group(cls=LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="mudbug %(version)s")
+@click.pass_context
+def mudbug(context: click.Context) -> None:
+    """Mudbug (小龙虾), a personal AI assistant.
+
+    With no command, it sets itself up if it has to, and runs the gateway.
+    """
+    if context.invoked_subcommand is None:
+        from mudbug.cli.serve import start
+
+        start()
+
+
+def main() -> None:
+    try:
+        mudbug(prog_name="mudbug")
+    except MudbugError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error
+        sys.exit(f"Error: {error.filename or 'the system refused'}: {cause}. Check the path, its rights and the disk.")

@@ -1,0 +1,48 @@
+"""Printing: JSON for programs, tables for people, and no one else's escape codes."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+import click
+import msgspec
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+session_option = click.option("--session", "-s", default="main", show_default=True, help="A name or a key.")
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def harmless(text: str) -> str:
+    """Without the control characters by which text could drive a terminal."""
+    return _CONTROL.sub("", text)
+
+
+def echo(text: str) -> None:
+    print(harmless(text) if sys.stdout.isatty() else text, flush=True)
+
+
+def echo_json(value: object) -> None:
+    echo(msgspec.json.format(msgspec.json.encode(value)).decode())
+
+
+def echo_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(*headings, box=None, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*(Text(harmless(_cell(value))) for value in row))
+    Console(width=None if sys.stdout.isatty() else 1000).print(table if table.row_count else Text(empty))
+
+
+def local_time(time: datetime) -> str:
+    return time.astimezone().isoformat(timespec="seconds")
+
+
+def _cell(value: object) -> str:
+    return local_time(value) if isinstance(value, datetime) else "" if value is None else str(value)

@@ -1,0 +1,84 @@
+"""`mudbug serve`, and plain `mudbug`."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sys
+from collections.abc import Callable, Coroutine
+from contextlib import closing
+from typing import Any
+
+import click
+
+from mudbug.app import gateway
+from mudbug.cli.link import run
+from mudbug.cli.view import open_view
+from mudbug.config.live import Settings
+from mudbug.core.errors import MudbugError
+from mudbug.home import Home
+from mudbug.models.local.client import LocalProtocol
+from mudbug.models.resolve import Resolver
+from mudbug.plugins import Services
+from mudbug.server.listener import Listener
+from mudbug.tasks import Tasks
+
+log = logging.getLogger("mudbug")
+
+
+@click.command()
+def serve() -> None:
+    """Run the gateway in the foreground. It never asks a question."""
+    home = Home.locate()
+    with home.lock():
+        run(_serve(Settings(home), _announce))
+
+
+def start() -> None:
+    home = Home.locate()
+    with home.lock():
+        settings = Settings(home)
+        if not home.database.exists() and not settings.config.model and sys.stdin.isatty() and sys.stdout.isatty():
+            from mudbug.cli.setup import choose_model
+
+            choose_model(settings)
+        run(_serve(settings, _welcome))
+
+
+async def _serve(settings: Settings, greet: Callable[[Services], Coroutine[Any, Any, None]]) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    loop, stopping, main = asyncio.get_running_loop(), asyncio.Event(), asyncio.current_task()
+    assert main
+    for number in (signal.SIGTERM, signal.SIGINT):  # the first drains, the second does not wait
+        loop.add_signal_handler(number, lambda: main.cancel() if stopping.is_set() else stopping.set())
+    try:
+        async with gateway(settings) as services:
+            gc.freeze()  # what start-up made is here to stay, so collections need not visit it
+            services[Tasks].spawn(greet(services))
+            await stopping.wait()
+            log.info("Finishing the running turns, then stopping.")
+    except asyncio.CancelledError:
+        log.info("Stopped at once. Unfinished turns go on at the next start.")
+
+
+async def _announce(services: Services) -> None:
+    log.info("Mudbug is listening at %s", services[Listener].url)
+
+
+async def _welcome(services: Services) -> None:
+    click.echo(f"🦞 Mudbug is running at {services[Listener].url}")
+    click.echo(f"   To chat, in another terminal: {click.style(f'{_how_called()} chat', bold=True)}")
+    try:
+        target = await services[Resolver].resolve(None)
+        click.echo(f"   Model: {target.name}")
+        if target.provider.api == "builtin":
+            with closing(open_view()) as view:
+                await services[LocalProtocol].prepare(target.model, view.show)
+    except MudbugError as error:
+        click.secho(str(error), fg="yellow", err=True)
+
+
+def _how_called() -> str:
+    import shutil
+
+    return "mudbug" if shutil.which("mudbug") else sys.argv[0]

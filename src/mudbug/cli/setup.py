@@ -1,0 +1,48 @@
+"""`mudbug setup`: choosing the model, in at most two questions."""
+
+import aiohttp
+import click
+
+from mudbug.cli.link import run
+from mudbug.config import edit
+from mudbug.config.live import Settings
+from mudbug.home import Home
+from mudbug.models.resolve import Resolver
+from mudbug.models.target import Provider, Target
+
+
+@click.command()
+def setup() -> None:
+    """Choose the model. A running gateway takes it up at once."""
+    choose_model(Settings(Home.locate()))
+
+
+def choose_model(settings: Settings) -> None:
+    providers, found = run(_survey(settings))
+    names = [name for name, row in providers.items() if row.model or name == found.provider_name]
+    click.secho("Which model should Mudbug use?\n", bold=True)
+    for number, name in enumerate(names, 1):
+        click.echo(f"{number:>3}. {providers[name].title} {click.style(_remark(providers[name]), dim=True)}")
+    default = names.index(found.provider_name) + 1
+    name = names[click.prompt("\nYour choice", default, type=click.IntRange(1, len(names))) - 1]
+    provider = providers[name]
+    if provider.key_variables and not provider.api_key:
+        key = click.prompt(f"Your {provider.title} API key (hidden as you paste)", hide_input=True).strip()
+        edit.save_variable(settings, provider.key_variables[0], key)
+    model = found.name if name == found.provider_name else f"{name}/{provider.model}"
+    edit.save(settings, edit.edited(settings, {"model": model}))
+    click.echo(f"Using {model}. `mudbug setup` changes it.\n")
+
+
+async def _survey(settings: Settings) -> tuple[dict[str, Provider], Target]:
+    async with aiohttp.ClientSession() as http:
+        resolver = Resolver(settings, http)
+        return resolver.providers(), await resolver.discover()
+
+
+def _remark(provider: Provider) -> str:
+    if provider.api == "builtin":
+        return "(free and private; a 3 GB download, and slow without a GPU)"
+    if provider.key_variables:
+        return "(key found)" if provider.api_key else "(needs an API key)"
+    return f"(at {provider.base_url})"

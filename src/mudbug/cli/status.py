@@ -1,0 +1,39 @@
+"""`mudbug status`."""
+
+import click
+
+from mudbug.api.status import Status
+from mudbug.cli.link import connect, run
+from mudbug.cli.output import echo, echo_json, json_option, local_time
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show what the gateway is doing. Fails if it is not running."""
+    found = run(_fetch())
+    if as_json:
+        return echo_json(found)
+    return echo("\n".join(f"{label:<10}{text}" for label, text in _rows(found) if text))
+
+
+async def _fetch() -> Status:
+    async with connect(start=False) as client:
+        return await client.status()
+
+
+def _rows(status: Status) -> list[tuple[str, str | None]]:
+    lanes = (f"{name} {lane.running}/{lane.limit}" for name, lane in status.lanes.items())
+    channels = (f"{name} ({channel.error or 'ok'})" for name, channel in status.channels.items())
+    return [
+        ("Gateway", f"Mudbug {status.version}, running since {local_time(status.started_at)}"),
+        ("Model", status.model.name),
+        ("", status.model.notice),
+        ("Lanes", f"{', '.join(lanes)}; {sum(lane.unanswered for lane in status.lanes.values())} unanswered"),
+        ("Channels", ", ".join(channels) or "none"),
+        (
+            "Outbox",
+            f"{status.failed_deliveries} could not be delivered" if status.failed_deliveries else None,
+        ),
+        ("Config", status.config_error),
+    ]

@@ -1,0 +1,128 @@
+"""The settings in force: they follow edits, and a bad edit leaves the last good ones standing."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import tzinfo
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from mudbug.config.parse import Parsed, Source, parse, workspace_path
+from mudbug.config.schema import Config
+from mudbug.core.errors import MudbugError
+from mudbug.files import decode, write_atomic, write_new
+from mudbug.home import Home
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.3
+
+STARTER = """\
+# Mudbug's settings. Every key is optional, and edits apply as soon as you save.
+# ${NAME} in a string comes from the environment, then from the .env file beside this one.
+
+# model = "deepseek/deepseek-flash"
+# timezone = "Asia/Shanghai"
+"""
+
+
+class Settings:
+    def __init__(self, home: Home, strict: bool = True) -> None:
+        """With bad files and no good copy this raises, unless it is not `strict` because it is to mend them."""
+        self.home = home
+        self.error: str | None = None
+        self._listeners: list[Callable[[], object]] = []
+        self._last_good = home.state / "last-good-config.json"
+        write_new(home.config, STARTER.encode())
+        write_new(home.state / "token", secrets.token_urlsafe(32).encode())
+        self._token = (home.state / "token").read_text().strip()
+        self.stamp = self._stamp()
+        try:
+            self._adopt(self.check(self.read()))
+        except MudbugError as error:
+            self._parsed = self._fall_back(error, strict)
+
+    @property
+    def config(self) -> Config:
+        return self._parsed.config
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return self._parsed.variables
+
+    @property
+    def zone(self) -> tzinfo:
+        if self.config.timezone:
+            return ZoneInfo(self.config.timezone)
+        import tzlocal
+
+        return tzlocal.get_localzone()
+
+    @property
+    def workspace(self) -> Path:
+        return workspace_path(self.config, self.home)
+
+    def on_change(self, listener: Callable[[], object]) -> None:
+        """Called after every edit, good or bad."""
+        self._listeners.append(listener)
+
+    def read(self) -> Source:
+        return Source(_text(self.home.config), _text(self.home.env))
+
+    def check(self, source: Source) -> Parsed:
+        return parse(source, self.home, self._token)
+
+    def reload(self) -> None:
+        self.stamp = self._stamp()
+        try:
+            self._adopt(self.check(self.read()))
+        except MudbugError as error:
+            self.error = str(error)
+        for listener in self._listeners:
+            try:
+                listener()
+            except Exception:
+                log.exception("Could not apply the new settings")
+
+    async def watch(self) -> None:
+        """Polling two files costs less than a watcher's thread, and works on every file system."""
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            if (stamp := self._stamp()) == self.stamp:
+                continue
+            await asyncio.sleep(0.05)  # an editor may have emptied the file and not yet filled it
+            if stamp == self._stamp():
+                self.reload()
+
+    def _adopt(self, parsed: Parsed) -> None:
+        self._parsed, self.error = parsed, None
+        copy = msgspec.json.encode(parsed.source)
+        with suppress(OSError):  # a full disk must not keep good settings from applying
+            if not self._last_good.exists() or self._last_good.read_bytes() != copy:
+                write_atomic(self._last_good, copy)
+
+    def _fall_back(self, error: MudbugError, strict: bool) -> Parsed:
+        self.error = str(error)
+        try:
+            return self.check(msgspec.json.decode(self._last_good.read_bytes(), type=Source))
+        except (OSError, msgspec.DecodeError, MudbugError):
+            if strict:
+                raise error from None
+        return self.check(Source("", ""))
+
+    def _stamp(self) -> list[tuple[int, int, int]]:
+        stats = [path.stat() for path in (self.home.config, self.home.env) if path.exists()]
+        return [(stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats]
+
+
+def _text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes(), path)
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise MudbugError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None

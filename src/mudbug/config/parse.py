@@ -1,0 +1,128 @@
+"""From the text of config.toml and .env to checked settings."""
+
+import io
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
+
+import msgspec
+
+from mudbug import plugins
+from mudbug.config.problems import BadKey, Key, convert, line_of, suggest
+from mudbug.config.schema import Config
+from mudbug.core.errors import MudbugError
+from mudbug.home import Home
+
+_REFERENCE = re.compile(r"\$(\$?)\{(\w+)\}")
+
+
+class ConfigError(MudbugError):
+    code = "bad_config"
+
+
+@dataclass(frozen=True)
+class Source:
+    toml: str
+    env: str
+
+
+@dataclass(frozen=True)
+class Parsed:
+    source: Source
+    config: Config
+    variables: Mapping[str, str]  # the environment, then .env
+
+
+def parse(source: Source, home: Home, generated_token: str) -> Parsed:
+    variables = _dotenv(source.env, home.env) | {name: value for name, value in os.environ.items() if value}
+    variables["MUDBUG_TOKEN"] = variables.get("MUDBUG_TOKEN") or generated_token
+    try:
+        config = convert(_expand(tomllib.loads(source.toml), variables, ()), Config)
+        _check(config, home)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{home.config}: {error}. {_syntax_hint(error, source.toml)}") from None
+    except BadKey as error:
+        raise ConfigError(f"{home.config}, line {line_of(error.key, source.toml)}: {error}") from None
+    gateway = msgspec.structs.replace(config.gateway, token=config.gateway.token or variables["MUDBUG_TOKEN"])
+    return Parsed(source, msgspec.structs.replace(config, gateway=gateway), variables)
+
+
+def workspace_path(config: Config, home: Home) -> Path:
+    return (home.root / Path(config.workspace).expanduser()).resolve()
+
+
+def _syntax_hint(error: Exception, text: str) -> str:
+    place = re.search(r"line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+    if re.search("[“”‘’＝，［］【】\u3000\u00a0]", line):
+        return "That line has a curly quote or a full-width character where TOML needs the plain one."
+    if "\\" in line:
+        return "Put a value with backslashes in 'single quotes'."
+    return 'A setting is written key = "value", once in its table.'
+
+
+def _dotenv(text: str, path: Path) -> dict[str, str]:
+    if not text:
+        return {}
+    from dotenv.parser import parse_stream
+
+    bindings = list(parse_stream(io.StringIO(text)))
+    for binding in bindings:
+        if binding.error or (binding.key and (binding.value is None or not binding.key.isascii())):
+            written = binding.original.string
+            line = binding.original.line + written[: -len(written.lstrip())].count("\n")
+            raise ConfigError(f"{path}, line {line}: write one NAME=value on each line.")
+    return {binding.key: binding.value for binding in bindings if binding.key and binding.value is not None}
+
+
+def _expand(value: Any, variables: Mapping[str, str], key: Key) -> Any:
+    def substitute(match: re.Match[str]) -> str:
+        escaped, name = match.groups()
+        if escaped:
+            return match[0][1:]
+        if name not in variables:
+            raise BadKey(key, f"${{{name}}} is not set. Add {name}=… to the .env beside this file.")
+        return variables[name]
+
+    match value:
+        case str():
+            return _REFERENCE.sub(substitute, value)
+        case list():
+            return [_expand(item, variables, key) for item in value]
+        case dict():
+            return {name: _expand(item, variables, (*key, name)) for name, item in value.items()}
+    return value
+
+
+def _check(config: Config, home: Home) -> None:
+    if config.timezone is not None:
+        _check_zone(config.timezone)
+    workspace = workspace_path(config, home)
+    if home.root.is_relative_to(workspace) or workspace.is_relative_to(home.state):
+        raise BadKey(("workspace",), "tools could reach Mudbug's keys from there. Name a folder of its own.")
+    for name, provider in config.providers.items():
+        if provider.api is not None:
+            _installed("protocols", provider.api, ("providers", name, "api"))
+    for name, table in config.channels.items():
+        convert(table, _installed("channels", name, ("channels", name)).load().Settings, ("channels", name))
+
+
+def _check_zone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        hint = suggest(name, available_timezones())
+        hint = hint if hint.endswith("?") else "Write it like Asia/Shanghai."
+        raise BadKey(("timezone",), f"{name!r} is not a time zone. {hint}") from None
+
+
+def _installed(kind: str, name: str, key: Key) -> Any:
+    points = plugins.registered(kind)
+    if name not in points:
+        raise BadKey(key, f"{name!r} is not among the installed {kind}. {suggest(name, points)}")
+    return points[name]

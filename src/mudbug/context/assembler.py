@@ -1,0 +1,66 @@
+"""Putting a step's request together, so that it extends the one before and the provider's cache holds."""
+
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+
+from mudbug.config.live import Settings
+from mudbug.context import prompt
+from mudbug.context.catalogue import Catalogue
+from mudbug.context.history import history
+from mudbug.context.workspace import seed
+from mudbug.core.events import AssistantMessage, Layer, PromptSet
+from mudbug.core.messages import Incoming
+from mudbug.core.model import Request
+from mudbug.core.turn import Turn
+from mudbug.files import serially
+
+# Something that the model should know with this one message; "" for nothing.
+Briefer = Callable[[Turn, Incoming], Awaitable[str]]
+
+
+class Assembler:
+    def __init__(self, settings: Settings, catalogue: Catalogue) -> None:
+        self._settings = settings
+        self._catalogue = catalogue
+        self.layers: list[prompt.LayerSource] = [prompt.base_layers, prompt.workspace_layers]
+        self.briefers: dict[str, Briefer] = {}
+
+    async def brief(self, turn: Turn, message: Incoming, received_at: datetime) -> dict[str, str]:
+        """What changes from message to message travels with the message, and never in the system prompt."""
+        zone = self._settings.zone
+        group = turn.scope.session.situation == "group"
+        speaker = f", from {message.sender_name or message.sender!r}" if group else ""
+        briefing = {"time": f"[{received_at.astimezone(zone):%a %Y-%m-%d %H:%M} {zone}{speaker}]"}
+        for name, briefer in self.briefers.items():
+            if text := await briefer(turn, message):
+                briefing[name] = text
+        return briefing
+
+    async def request(self, turn: Turn) -> Request:
+        return Request(
+            scope=turn.scope,
+            system="\n\n".join(layer.text for layer in await self._standing_layers(turn) if layer.text),
+            messages=history(turn.journal.events),
+            tools=self._catalogue.specs(turn.scope),
+            model=turn.message.model or turn.scope.session.settings.model,
+        )
+
+    def fresh_layers(self, turn: Turn) -> list[Layer]:
+        return [layer for source in [*self.layers, prompt.caller_layers] for layer in source(turn.scope)]
+
+    async def _standing_layers(self, turn: Turn) -> list[Layer]:
+        """Those in the transcript, unless a turn is starting and someone has changed them."""
+        standing = next((e.layers for e in reversed(turn.journal.events) if isinstance(e, PromptSet)), None)
+        if standing and turn.all(AssistantMessage):
+            return standing
+        if not turn.scope.workspace.exists():
+            await serially(lambda: seed(turn.scope.workspace))
+        fresh = self.fresh_layers(turn)
+        if standing and _versions(standing) == _versions(fresh):
+            return standing
+        await turn.journal.record(PromptSet(layers=fresh))
+        return fresh
+
+
+def _versions(layers: list[Layer]) -> list[tuple[str, str]]:
+    return [(layer.name, layer.version) for layer in layers]

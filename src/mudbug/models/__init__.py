@@ -1,0 +1,1 @@
+"""Wire protocols, providers as data, and choosing between them."""

@@ -1,0 +1,1 @@
+"""The built-in model, which runs in a child process."""

@@ -1,0 +1,105 @@
+"""From a model's name, or from none, to a provider and a model."""
+
+from contextlib import suppress
+
+import aiohttp
+import msgspec
+from msgspec.structs import asdict, replace
+
+from mudbug import plugins
+from mudbug.config.live import Settings
+from mudbug.config.problems import suggest
+from mudbug.core.errors import ModelError
+from mudbug.models.target import Provider, Target
+from mudbug.net import proxy_for
+
+LOCAL_SERVERS = ("ollama", "llamacpp")
+
+
+class _Listed(msgspec.Struct):
+    id: str
+
+
+class _Listing(msgspec.Struct):
+    data: list[_Listed]
+
+
+class Resolver:
+    def __init__(self, settings: Settings, http: aiohttp.ClientSession) -> None:
+        self._settings = settings
+        self._http = http
+        self._targets: dict[str | None, Target] = {}
+        settings.on_change(self._targets.clear)
+
+    def providers(self) -> dict[str, Provider]:
+        """The installed rows, overlaid with the config's, each with its key."""
+        rows: dict[str, Provider] = {}
+        for point in plugins.registered("providers").values():
+            rows |= point.load()
+        for name, section in self._settings.config.providers.items():
+            given = {key: value for key, value in asdict(section).items() if value is not None}
+            rows[name] = replace(rows.get(name, Provider(title=name)), **given)
+        return {name: replace(row, api_key=row.api_key or self._key(row)) for name, row in rows.items()}
+
+    async def resolve(self, name: str | None) -> Target:
+        if name not in self._targets:
+            wanted = name or self._settings.config.model
+            self._targets[name] = await (self._named(wanted) if wanted else self.discover())
+        return self._targets[name]
+
+    async def describe(self, name: str | None) -> str:
+        try:
+            return (await self.resolve(name)).name
+        except ModelError as error:
+            return f"none: {error}"
+
+    async def discover(self) -> Target:
+        """With no model set: a provider that is configured or has a key, a local server, the built-in model."""
+        providers = self.providers()
+        for name in [*self._settings.config.providers, *providers]:
+            provider = providers[name]
+            if provider.api_key or (provider.model and provider.base_url and not provider.key_variables):
+                return await self._named(name)
+        for name in [
+            *(n for n in self._settings.config.providers if not providers[n].key_variables),
+            *LOCAL_SERVERS,
+        ]:
+            with suppress(ModelError):
+                return await self._named(name)
+        return await self._named("builtin")
+
+    async def _named(self, name: str) -> Target:
+        """A direct `provider/model`, then an alias, then a provider."""
+        providers, aliases, followed = self.providers(), self._settings.config.aliases, set()
+        while name in aliases and name not in followed and not ("/" in name and name.split("/")[0] in providers):
+            followed.add(name)
+            name = aliases[name]
+        provider_name, _, model = name.partition("/")
+        provider = providers.get(provider_name)
+        if provider is None:
+            hint = suggest(provider_name, [*providers, *aliases])
+            raise ModelError("invalid", f"No provider or alias is called {provider_name}. {hint}")
+        if provider.key_variables and not provider.api_key:
+            where = f"{provider.key_variables[0]} in {self._settings.home.env}"
+            raise ModelError("key", f"There is no key for {provider_name}: set {where}.")
+        if not provider.base_url and provider.api != "builtin":
+            raise ModelError("invalid", f"{provider_name} has no address: set providers.{provider_name}.base_url.")
+        return Target(provider_name, provider, model or provider.model or await self._served(provider_name, provider))
+
+    async def _served(self, name: str, provider: Provider) -> str:
+        """The first chat model that the server lists."""
+        with suppress(aiohttp.ClientError, TimeoutError, msgspec.DecodeError, StopIteration):
+            async with self._http.get(
+                f"{provider.base_url.rstrip('/')}/models",
+                headers={"Authorization": f"Bearer {provider.api_key}"} if provider.api_key else {},
+                proxy=proxy_for(provider.base_url),
+                timeout=aiohttp.ClientTimeout(total=2),
+            ) as response:
+                listing = msgspec.json.decode(await response.read(), type=_Listing)
+            return next(model.id for model in listing.data if "embed" not in model.id)
+        raise ModelError(
+            "invalid", f"{name} lists no model at {provider.base_url}: start it, or name one as {name}/MODEL."
+        )
+
+    def _key(self, provider: Provider) -> str:
+        return next(filter(None, map(self._settings.variables.get, provider.key_variables)), "").strip()

@@ -1,0 +1,49 @@
+"""Outgoing HTTP: one connection pool, and the proxy that the environment names."""
+
+import ipaddress
+import urllib.request
+from collections.abc import AsyncIterator
+from functools import cache
+
+import aiohttp
+from yarl import URL
+
+from mudbug import __version__
+
+
+def client_session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),  # lanes do the limiting
+        cookie_jar=aiohttp.DummyCookieJar(),
+        headers={"User-Agent": f"Mudbug/{__version__}"},
+    )
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+@cache
+def proxy_for(base_url: str) -> str | None:
+    """Looked up once, where aiohttp's `trust_env` would go to a thread on every request."""
+    url = URL(base_url)
+    if not url.host or is_loopback(url.host) or urllib.request.proxy_bypass(url.host):
+        return None
+    proxies = urllib.request.getproxies()
+    return proxies.get(url.scheme) or proxies.get("all")
+
+
+async def server_sent_data(stream: aiohttp.StreamReader) -> AsyncIterator[bytes]:
+    """The payload of each `data:` line. Lines may be of any length, which `readline` does not allow."""
+    pending = bytearray()
+    async for chunk in stream.iter_any():
+        pending += chunk
+        if b"\n" not in chunk:
+            continue
+        *lines, pending = pending.split(b"\n")
+        for line in lines:
+            if line.startswith(b"data:"):
+                yield bytes(line[5:].strip())

@@ -1,0 +1,47 @@
+"""Entry points, through which built-in and third-party parts register alike."""
+
+from functools import cache
+from importlib.metadata import EntryPoint, EntryPoints, distributions
+from importlib.util import find_spec
+from typing import Any, TypeVar, cast
+
+from mudbug.core.errors import Unavailable
+
+T = TypeVar("T")
+
+
+class Services:
+    """The gateway's running parts, by type: how a tool, command or route reaches what it needs."""
+
+    def __init__(self) -> None:
+        self._parts: dict[type, object] = {}
+
+    def add(self, part: T) -> T:
+        self._parts[type(part)] = part
+        return part
+
+    def __getitem__(self, kind: type[T]) -> T:
+        return cast(T, self._parts[kind])
+
+
+@cache
+def _installed() -> EntryPoints:
+    return EntryPoints(point for package in distributions() for point in package.entry_points)
+
+
+def registered(kind: str) -> dict[str, EntryPoint]:
+    """What is installed under `mudbug.<kind>`, by name. Nothing is imported until it is loaded."""
+    return {point.name: point for point in sorted(_installed().select(group=f"mudbug.{kind}"))}
+
+
+def collect(kind: str, services: Services) -> list[Any]:
+    """Call every factory under `mudbug.<kind>` and join what they return."""
+    return [item for point in registered(kind).values() for item in point.load()(services)]
+
+
+def require(extra: str, module: str, feature: str) -> None:
+    """Check, without importing it, that an extra's module is installed."""
+    if find_spec(module) is None:
+        raise Unavailable(
+            f"{feature} needs the `{extra}` extra. In Mudbug's source folder, run: pip install '.[{extra}]'"
+        )

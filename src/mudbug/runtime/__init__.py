@@ -1,0 +1,1 @@
+"""The way of a message: inbox, lanes, turns, chat commands and outbox."""

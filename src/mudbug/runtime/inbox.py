@@ -1,0 +1,104 @@
+"""The way in: a message is stored, then acknowledged, then run."""
+
+from collections.abc import Callable
+
+from mudbug.config.live import Settings
+from mudbug.core.errors import MudbugError, TooLarge, Unavailable
+from mudbug.core.events import StopRequested
+from mudbug.core.messages import Accepted, Incoming
+from mudbug.core.scope import LOCAL_OWNER, Session, session_key
+from mudbug.runtime.bus import Bus
+from mudbug.runtime.commands import Commands
+from mudbug.runtime.lanes import Lanes
+from mudbug.runtime.runner import Runner
+from mudbug.store import inbox, sessions
+from mudbug.store.database import Database, Transaction
+from mudbug.tasks import Tasks
+
+MAX_MESSAGE_CHARACTERS = 400_000
+
+
+class Inbox:
+    def __init__(
+        self, settings: Settings, db: Database, bus: Bus, commands: Commands, lanes: Lanes, runner: Runner
+    ) -> None:
+        self._settings = settings
+        self._db = db
+        self._bus = bus
+        self._commands = commands
+        self._lanes = lanes
+        self._runner = runner
+        self._asides = Tasks()
+        self.open = True
+
+    async def submit(self, message: Incoming) -> Accepted:
+        return await self.write(lambda tx: self.put(tx, message))
+
+    async def write(self, work: Callable[[Transaction], Accepted]) -> Accepted:
+        """Commit something that calls `put`, safely enough to acknowledge it."""
+        if not self.open:
+            raise Unavailable("The gateway is shutting down. Send this again when it is back.")
+        return await self._db.write(work, durable=True)
+
+    def put(self, tx: Transaction, message: Incoming) -> Accepted:
+        """Accept a message within a larger transaction, such as one that moves a cursor or a schedule."""
+        _check(message)
+        if earlier := inbox.find(tx, message):
+            return earlier
+        session = sessions.touch(tx, message)
+        item = inbox.add(tx, session, message, self._mode(message, session))
+        if item.mode == "interrupt":
+            self.stop(tx, session, item.id, everything=True)
+        tx.after(lambda: self._start(session, item))
+        return Accepted(session.key, item.id, session.last_seq)
+
+    def stop(self, tx: Transaction, session: Session, by: str, everything: bool = False) -> list[str]:
+        """Stop the oldest turn ahead of the message `by`, or all of them, and return their ids."""
+        turns = inbox.stop(tx, session.key, by, everything)
+
+        def signal() -> None:
+            for turn in turns:
+                self._bus.publish(StopRequested(session=session.key, turn=turn))
+            self._lanes.wake(session.key, session.lane, urgent=True)
+
+        if turns:
+            tx.after(signal)
+        return turns
+
+    async def tell_owner(self, text: str, id: str | None = None) -> None:
+        """Deliver a notice where the owner last wrote in private. One with a repeated `id` goes there once."""
+        identities = [LOCAL_OWNER, *self._settings.config.people.owner]
+        session = await sessions.latest_private(self._db, identities) or session_key("main")
+        await self.submit(Incoming(session=session, sender=LOCAL_OWNER, text=text, id=id, origin="delivered"))
+
+    async def resume(self) -> None:
+        """Take up what the last run left unanswered. A pending /stop goes first."""
+        for item in await inbox.unanswered_asides(self._db):
+            await self._runner.run_aside(item)
+        for session, lane, _ in await inbox.busy_sessions(self._db):
+            self._lanes.wake(session, lane)
+
+    async def drain(self) -> None:
+        self.open = False
+        await self._lanes.drain(self._settings.config.gateway.drain_seconds)
+        await self._asides.close()
+
+    def _mode(self, message: Incoming, session: Session) -> inbox.Mode:
+        if found := self._commands.find(message):
+            return "aside" if found[0].aside else "command"
+        if message.origin != "person":
+            return "followup"
+        return message.queue or session.settings.queue or self._settings.config.agent.queue
+
+    def _start(self, session: Session, item: inbox.Item) -> None:
+        if item.mode == "aside":
+            self._asides.spawn(self._runner.run_aside(item))
+        else:
+            self._lanes.wake(session.key, session.lane)
+
+
+def _check(message: Incoming) -> None:
+    if not message.text.strip() and not message.attachments:
+        raise MudbugError("The message is empty. Write something, or attach a file.")
+    if len(message.text) > MAX_MESSAGE_CHARACTERS:
+        raise TooLarge(f"A message holds up to {MAX_MESSAGE_CHARACTERS:,} characters. Attach it as a file.")

@@ -1,0 +1,1 @@
+"""HTTP, SSE, WebSocket, the OpenAI-compatible endpoint and OpenAPI."""

@@ -1,0 +1,125 @@
+"""Sending messages, and reading and following sessions."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+import msgspec
+from aiohttp import web
+from msgspec import Struct
+
+from mudbug.api.chat import MAX_SEQ, ChatRequest, Limit, Message, Messages, Seq, SessionInfo, Sessions
+from mudbug.core.errors import MudbugError
+from mudbug.core.events import AnyEvent, Stored, StoredEvent, TurnEnded, UserMessage
+from mudbug.core.messages import Accepted, Incoming
+from mudbug.core.scope import LOCAL_OWNER, session_key
+from mudbug.runtime.bus import Bus
+from mudbug.runtime.inbox import Inbox
+from mudbug.server import attachments, sse
+from mudbug.server.routing import Call, Routes
+from mudbug.store import events, inbox, sessions
+from mudbug.store.database import Database
+
+routes = Routes()
+
+
+class SessionsQuery(Struct):
+    limit: Limit = 1000
+    offset: Seq = 0
+
+
+class MessagesQuery(Struct):
+    limit: Limit = 1000
+    before: Seq = MAX_SEQ
+
+
+class EventsQuery(Struct):
+    after: Seq = 0
+
+
+@routes("POST", "/api/chat", status=202)
+async def send(call: Call, body: ChatRequest) -> Accepted:
+    """Answers once the message is stored. Follow the session's events, or read its messages, for the reply."""
+    key = session_key(body.session or "main")
+    message = Incoming(
+        session=key,
+        sender=LOCAL_OWNER,
+        text=body.message,
+        id=body.id,
+        attachments=await attachments.attached(call, key, body.attachments),
+        queue=body.queue,
+        can_ask=body.can_ask,
+    )
+    return await call[Inbox].submit(message)
+
+
+@routes("GET", "/api/sessions")
+async def list_sessions(call: Call, query: SessionsQuery) -> Sessions:
+    """The latest first."""
+    found = await sessions.recent(call[Database], query.limit, query.offset)
+    return Sessions(msgspec.convert(found, list[SessionInfo], from_attributes=True))
+
+
+@routes("GET", "/api/sessions/{key}/messages")
+async def messages(call: Call, key: str, query: MessagesQuery) -> Messages:
+    """The last `limit` messages that people see, oldest first. Those still queued come at the end."""
+    db = call[Database]
+    key = (await sessions.get(db, session_key(key))).key
+    waiting = await inbox.unanswered(db, key) if query.before == MAX_SEQ else []
+    stored = await events.visible(db, key, query.before, query.limit)
+    begun = {event.message for event in stored if isinstance(event, UserMessage)}
+    queued = [_queued(item) for item in waiting if item.message.origin == "person" and item.id not in begun]
+    return Messages([*map(_message, stored), *queued][-query.limit :])
+
+
+@routes("GET", "/api/sessions/{key}/events", produces="text/event-stream", payload=AnyEvent)
+async def follow(call: Call, key: str, query: EventsQuery) -> web.StreamResponse:
+    """The stored events after `Last-Event-ID` (or `after`), then everything as it happens."""
+    key = session_key(key)
+    try:
+        after: int = msgspec.convert(call.request.headers.get("Last-Event-ID") or query.after, Seq, strict=False)
+    except msgspec.ValidationError:
+        raise MudbugError("Last-Event-ID must be the number of an event. Leave it out to start over.") from None
+
+    async def frames() -> AsyncGenerator[bytes, None]:
+        async with aclosing(call[Bus].follow(key, after)) as followed:
+            async for event in followed:
+                yield sse.frame(event, event.seq if isinstance(event, Stored) else None)
+
+    return await sse.stream(call.request, frames())
+
+
+def _message(event: StoredEvent) -> Message:
+    if isinstance(event, UserMessage):
+        return Message(
+            role="user",
+            text=event.text,
+            turn=event.message or event.turn,
+            seq=event.seq,
+            at=event.at,
+            sender=event.sender_name or event.sender,
+            attachments=event.attachments,
+        )
+    assert isinstance(event, TurnEnded)
+    return Message(
+        role="assistant",
+        text=event.reply,
+        turn=event.turn,
+        seq=event.seq,
+        at=event.at,
+        outcome=event.outcome,
+        receipt=event.receipt,
+        usage=event.usage,
+    )
+
+
+def _queued(item: inbox.Item) -> Message:
+    message = item.message
+    return Message(
+        role="user",
+        text=message.text,
+        turn=item.id,
+        seq=None,
+        at=item.received_at,
+        sender=message.sender_name or message.sender,
+        attachments=message.attachments,
+    )

@@ -1,0 +1,82 @@
+"""Typed routes: a handler's signature validates its requests and describes it in the OpenAPI document.
+
+A handler takes a `Call`, its path's parameters as strings, and optionally a `query` and a `body` struct.
+It returns a struct, or an aiohttp response of the media type that its route declares.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+from aiohttp import web
+
+from mudbug.core.errors import MudbugError, TooLarge
+from mudbug.plugins import Services
+
+T = TypeVar("T")
+Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
+
+SERVICES = web.AppKey("services", Services)
+MAX_BODY_BYTES = 25 * 2**20
+
+
+@dataclass(frozen=True)
+class Call:
+    request: web.Request
+
+    def __getitem__(self, kind: type[T]) -> T:
+        return self.request.app[SERVICES][kind]
+
+    async def read(self) -> bytes:
+        if (self.request.content_length or 0) > MAX_BODY_BYTES:
+            raise TooLarge(f"A request holds up to {MAX_BODY_BYTES >> 20} MB. Send something smaller.")
+        return await self.request.read()
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    handler: Callable[..., Awaitable[Any]]
+    status: int = 200
+    public: bool = False  # needs no token: it is open, or it checks a secret of its own
+    produces: str = "application/json"
+    consumes: str | None = None  # the media type of a body that the handler reads for itself
+    payload: Any = None  # the type of what a handler that returns a response puts in it
+
+    async def handle(self, request: web.Request) -> web.StreamResponse:
+        call, types = Call(request), self.handler.__annotations__
+        arguments: dict[str, Any] = dict(request.match_info)
+        try:
+            if "query" in types:
+                given = {name: value for name, value in request.query.items() if value or name == "q"}
+                arguments["query"] = msgspec.convert(given, types["query"], strict=False)
+            if "body" in types:
+                arguments["body"] = msgspec.json.decode(await call.read(), type=types["body"])
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise MudbugError(f"The request is not valid: {error}. /openapi.json gives its shape.") from None
+        result = await self.handler(call, **arguments)
+        return result if isinstance(result, web.StreamResponse) else json_response(result, self.status)
+
+
+class Routes(list[Route]):
+    def __call__(self, method: str, path: str, **options: Any) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.append(Route(method, path, handler, **options))
+            return handler
+
+        return register
+
+
+def all_routes() -> list[Route]:
+    package = importlib.import_module("mudbug.server.routes")
+    modules = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    return [route for module in modules for route in importlib.import_module(module.name).routes]
+
+
+def json_response(value: object, status: int = 200, headers: dict[str, str] | None = None) -> web.Response:
+    body = msgspec.json.encode(value)
+    return web.Response(body=body, status=status, headers=headers, content_type="application/json")

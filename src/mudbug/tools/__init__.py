@@ -1,0 +1,1 @@
+"""One module a tool family. Each registers under the `mudbug.tools` entry point."""
