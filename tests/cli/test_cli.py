@@ -1,0 +1,107 @@
+import json
+import subprocess
+import sys
+import threading
+
+import pexpect
+
+from tests.fakes.model import Fail, call, held
+from tests.harness import MUDBUG, PATIENCE, wait_for
+
+
+def terminal(gateway, *arguments):
+    env = gateway.env | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    return pexpect.spawn(MUDBUG[0], [*MUDBUG[1:], *arguments], env=env, encoding="utf-8", timeout=PATIENCE)
+
+
+def test_ask_works_with_and_without_a_gateway(fresh, model):
+    assert fresh.cli("ask", "alone", "--session", "work").stdout == "Echo: alone\n"
+    assert "not running" in fresh.cli("status", ok=False).stderr
+    assert fresh.start().cli("ask", "summarise", "-s", "work", input="piped text\n").stdout == "Echo: piped text\n"
+    assert "summarise\n\npiped text" in model.requests[-1]["messages"][-1]["content"]
+    assert fresh.replies("work") == ["Echo: alone", "Echo: piped text"]
+    assert json.loads(fresh.cli("status", "--json").stdout)["model"]["name"] == "fake/big"
+
+
+def test_several_asks_at_once_share_a_home(fresh):
+    answers = {}
+    threads = [
+        threading.Thread(target=lambda n=n: answers.update({n: fresh.cli("ask", f"q{n}").stdout})) for n in range(4)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert answers == {n: f"Echo: q{n}\n" for n in range(4)}
+
+
+def test_ask_rides_out_a_gateway_that_dies(gateway, model):
+    model.script(held("Lost"))
+    with subprocess.Popen(
+        [*MUDBUG, "ask", "hi"], env=gateway.env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+    ) as asking:
+        wait_for(lambda: model.requests)
+        gateway.kill()
+        assert asking.communicate(timeout=PATIENCE)[0] == "Echo: hi\n"
+
+
+def test_a_failure_goes_to_stderr(fresh, model):
+    model.script(Fail(401))
+    done = fresh.cli("ask", "hi", ok=False)
+    assert (done.stdout, "key" in done.stderr) == ("", True)
+    assert "nothing to ask" in fresh.cli("ask", ok=False).stderr
+
+
+def test_sessions_list_show_and_export(gateway):
+    gateway.ask("hello [bold]there", "work")
+    assert "hello [bold]there" in gateway.cli("sessions", "list").stdout
+    assert [s["key"] for s in json.loads(gateway.cli("sessions", "list", "--json").stdout)] == ["local:owner:work"]
+    assert len(json.loads(gateway.cli("sessions", "show", "work", "--json").stdout)) == 2
+    exported = gateway.cli("sessions", "export", "work").stdout
+    assert exported.startswith("# work\n\n## User")
+    assert exported.endswith("\n\nEcho: hello [bold]there\n")
+    assert "no session" in gateway.cli("sessions", "show", "nope", ok=False).stderr
+
+
+def test_chat_on_a_terminal(fresh, model):
+    model.script(call("read", path="output"), "It is **empty**\x1b]0;title\x07", held("Endless"))
+    with terminal(fresh, "chat") as chat:
+        chat.expect("›")
+        chat.send("two\x1b\rlines\r")
+        chat.expect("read output")
+        chat.expect("\x1b\\[1mempty")
+        chat.expect("›")
+        assert "\x1b]0;" not in chat.before
+        chat.send("go on\r")
+        chat.expect("Endless")
+        chat.sendintr()
+        chat.expect("Stopped")
+        chat.send("\x1b[A\r")  # the line before, from the history
+        chat.expect("Echo: go on")
+        chat.expect("›")
+        chat.sendeof()
+        chat.expect(pexpect.EOF)
+    assert model.requests[0]["messages"][-1]["content"].endswith("two\nlines")
+
+
+def test_first_run_on_a_terminal_asks_two_questions(fresh, model):
+    model.listed = []
+    here = {"base_url": f"{model.url}/v1"}
+    fresh.configure(model=None, providers={"fake": None, "deepseek": here, "ollama": here, "llamacpp": here})
+    with terminal(fresh) as first:
+        first.expect(r"(\d+)\. DeepSeek")
+        first.sendline(first.match[1])
+        first.expect("API key")
+        first.sendline(model.key)
+        first.expect("running at")
+        assert fresh.ask("hi") == "Echo: hi"
+    assert model.key not in (fresh.home / "config.toml").read_text()
+    assert (fresh.home / ".env").stat().st_mode & 0o077 == 0
+
+
+def test_help_imports_none_of_the_heavy_parts():
+    listing = subprocess.run(
+        [sys.executable, "-X", "importtime", *MUDBUG[1:], "--help"], capture_output=True, text=True
+    )
+    assert "sessions" in listing.stdout
+    assert not [name for name in ("aiohttp", "rich", "msgspec", "asyncio") if name in listing.stderr]

@@ -1,0 +1,73 @@
+"""Killing a loaded gateway at random moments, and checking that nothing was lost or repeated."""
+
+import random
+import threading
+import time
+from collections import Counter, defaultdict
+
+import httpx
+
+from tests.fakes.model import call, last_words
+from tests.harness import wait_for
+
+SESSIONS = 4
+
+
+def answer(request):
+    """Every other message has a side effect. The reply names the message, and any doubt about its effect."""
+    label, last = last_words(request), request["messages"][-1]
+    if last["role"] == "tool":
+        return f"{label} unsure" if "Outcome unknown" in last["content"] else label
+    return call("slow_write", label=label, seconds=0.02) if int(label.rpartition("-")[2]) % 2 else label
+
+
+def kill_at_random(gateway, model, kills, seed):
+    """Returns how many messages were accepted, and how many effects ended as "outcome unknown"."""
+    model.respond = answer
+    chance, done, sent = random.Random(seed), threading.Event(), defaultdict(list)
+    senders = [threading.Thread(target=_send, args=(gateway, f"s{n}", sent, done)) for n in range(SESSIONS)]
+    gateway.with_plugins().launch("serve")  # the very first start is killed too
+    for sender in senders:
+        sender.start()
+    try:
+        for _ in range(kills):
+            time.sleep(chance.uniform(0, 0.5))
+            gateway.kill()
+            gateway.launch("serve") if chance.random() < 0.2 else gateway.start()
+        gateway.restart()
+    finally:
+        done.set()
+        for sender in senders:
+            sender.join()
+    wait_for(lambda: gateway.get("/api/status")["lanes"]["main"]["unanswered"] == 0)
+    return _audit(gateway, sent)
+
+
+def _send(gateway, session, sent, done):
+    while not done.is_set():
+        label = f"{session}-{len(sent[session])}"
+        wait_for(lambda label=label: _accepted(gateway, session, label))
+        sent[session].append(label)
+        time.sleep(0.04)
+
+
+def _accepted(gateway, session, label):
+    try:
+        body = {"message": label, "session": session, "id": label}
+        return gateway.request("POST", "/api/chat", json=body).status_code == 202
+    except (httpx.TransportError, FileNotFoundError):
+        return False
+
+
+def _audit(gateway, sent):
+    effects = Counter((gateway.workspace / "trace.txt").read_text().split())
+    assert set(effects.values()) == {1}, "a side effect was repeated"
+    unsure = 0
+    for session, labels in sent.items():
+        messages = gateway.get(f"/api/sessions/{session}/messages", limit=100_000)["messages"]
+        seen = [(message["role"], message["text"].removesuffix(" unsure")) for message in messages]
+        assert seen == [(role, label) for label in labels for role in ("user", "assistant")]
+        doubted = {message["text"].split()[0] for message in messages if message["text"].endswith(" unsure")}
+        assert all(label in effects or label in doubted for label in labels[1::2]), "a side effect was lost"
+        unsure += len(doubted)
+    return sum(map(len, sent.values())), unsure
