@@ -20,7 +20,7 @@ def settled(platform):
     return platform.sent[:-1]
 
 
-def test_fault_1_an_acknowledged_message_is_answered_after_a_kill(fresh, platform, model):
+def test_an_acknowledged_message_is_answered_after_a_kill(fresh, platform, model):
     model.script(held())
     platform.deliver("acknowledged")
     wait_for(lambda: platform.acknowledged == 1 and model.requests)
@@ -30,7 +30,7 @@ def test_fault_1_an_acknowledged_message_is_answered_after_a_kill(fresh, platfor
     assert settled(platform) == ["Echo: acknowledged", "Echo: while down"]
 
 
-def test_fault_2_recovery_resends_only_the_part_in_doubt(fresh, platform, model):
+def test_recovery_resends_only_the_part_in_doubt(fresh, platform, model):
     platform.hang_after = {2}
     model.script(call("slow_write", label="once"), "\n\n".join(letter * 70 for letter in "abc"))
     platform.deliver("go")
@@ -41,14 +41,14 @@ def test_fault_2_recovery_resends_only_the_part_in_doubt(fresh, platform, model)
     assert (fresh.workspace / "trace.txt").read_text() == "once\n"
 
 
-def test_fault_2_a_permanent_failure_is_listed_and_blocks_nothing(fresh, platform):
+def test_a_permanent_failure_is_listed_and_blocks_nothing(fresh, platform):
     platform.closed_chats = {"2002"}
     platform.deliver("hello", user="2002", chat="2002")
     wait_for(lambda: fresh.get("/api/status")["failed_deliveries"] == 1)
     assert settled(platform) == []
 
 
-def test_fault_3_a_redelivered_event_is_one_turn(fresh, platform, model):
+def test_a_redelivered_event_is_one_turn(fresh, platform, model):
     platform.deliver("add milk", id="m7")
     platform.deliver("add milk", id="m7")
     wait_for(lambda: platform.sent)

@@ -76,7 +76,7 @@ def test_the_listener_moves_or_stays_if_it_cannot(gateway):
     assert gateway.ask("hi") == "Echo: hi"
 
 
-def test_fault_26_a_bad_edit_keeps_the_last_good_config(gateway):
+def test_a_bad_edit_keeps_the_last_good_config(gateway):
     gateway.configure(lanes={"mian": 2})
     assert "lanes.mian" in wait_for(lambda: gateway.get("/api/status")["config_error"])
     assert "Did you mean main?" in gateway.events("main", lambda event: event["type"] == "turn_ended")[-1]["reply"]
@@ -88,7 +88,7 @@ def test_fault_26_a_bad_edit_keeps_the_last_good_config(gateway):
     wait_for(lambda: gateway.get("/api/status")["config_error"] is None)
 
 
-def test_fault_26_saving_keeps_references_and_comments(fresh):
+def test_saving_keeps_references_and_comments(fresh):
     (fresh.home / ".env").write_text("BOT_TOKEN=secret-value\n")
     before = '# mine\n[gateway]\ntoken = "${BOT_TOKEN}"  # keep\n'
     (fresh.home / "config.toml").write_text(before)

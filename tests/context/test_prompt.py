@@ -5,7 +5,7 @@ def system(model):
     return model.requests[-1]["messages"][0]["content"]
 
 
-def test_fault_15_each_request_extends_the_last(gateway, model):
+def test_each_request_extends_the_last(gateway, model):
     model.script("One", call("read", path="."), "Two")
     gateway.ask("first")
     gateway.ask("second")

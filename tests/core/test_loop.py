@@ -48,7 +48,7 @@ def test_max_steps_returns_what_there_is(fresh, model):
     assert "agent.max_steps" in ended["reply"]
 
 
-def test_fault_10_a_call_cut_off_is_neither_stored_nor_run(gateway, model):
+def test_a_call_cut_off_is_neither_stored_nor_run(gateway, model):
     model.script(Say("Half", [("write", {"path": "half.txt", "content": "x" * 50})], cut=True), "Whole")
     assert gateway.ask("go") == "Whole"
     model.script(Say(calls=[("write", '{"path": "half.txt", "content": "x"}')], truncated=True))

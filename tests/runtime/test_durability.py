@@ -16,7 +16,7 @@ def test_random_kills_lose_and_repeat_nothing(fresh, model):
     assert accepted > 10
 
 
-def test_fault_10_a_kill_during_a_tool_is_outcome_unknown(fresh, model):
+def test_a_kill_during_a_tool_is_outcome_unknown(fresh, model):
     gateway = fresh.with_plugins().start()
     model.script(call("slow_write", label="once", seconds=600), "I am not sure that worked.")
     turn = gateway.send("go")

@@ -53,7 +53,7 @@ def test_interrupt_drops_the_rest_and_runs_the_newest(gateway, model):
     assert len(model.requests) == 2
 
 
-def test_fault_13_stop_ends_a_running_tool(fresh, model):
+def test_stop_ends_a_running_tool(fresh, model):
     gateway = fresh.with_plugins().start()
     model.script(
         Say(calls=[("slow_write", {"label": "sleep", "seconds": 600}), ("write", {"path": "x", "content": ""})])

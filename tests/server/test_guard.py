@@ -7,7 +7,7 @@ from tests.harness import TOKEN
 OPEN = {"/healthz", "/openapi.json"}
 
 
-def test_fault_27_loopback_earns_no_trust(gateway):
+def test_loopback_earns_no_trust(gateway):
     described = gateway.get("/openapi.json")["paths"]
     with httpx.Client(verify=False) as anonymous:
         for path, operations in described.items():
@@ -21,7 +21,7 @@ def test_fault_27_loopback_earns_no_trust(gateway):
         assert {anonymous.get(gateway.url + path).status_code for path in OPEN} == {200}
 
 
-def test_fault_27_there_is_always_a_token(fresh):
+def test_there_is_always_a_token(fresh):
     gateway = fresh.configure(gateway={"token": ""}).start()
     token = gateway.cli("config", "get", "gateway.token").stdout.strip()
     assert len(token) >= 32
@@ -31,7 +31,7 @@ def test_fault_27_there_is_always_a_token(fresh):
     assert (gateway.home / "state/token").stat().st_mode & 0o077 == 0
 
 
-async def test_fault_28_a_foreign_page_is_refused_at_the_handshake(gateway):
+async def test_a_foreign_page_is_refused_at_the_handshake(gateway):
     foreign = [{"Origin": "https://other.example"}, {"Origin": "null"}, {"Host": "rebound.example"}]
     async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {TOKEN}", "User-Agent": "Mudbug"}) as http:
         for headers in foreign:
