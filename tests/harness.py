@@ -112,7 +112,7 @@ class Gateway:
     def request(self, method, path, **options):
         return self.http.request(method, self.url + path, **options)
 
-    def get(self, path, **query):
+    def get(self, path, /, **query):
         return _checked(self.request("GET", path, params=query))
 
     def post(self, path, body=None, **query):

@@ -16,6 +16,7 @@ from mudbug.core import loop
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import AssistantMessage
 from mudbug.core.turn import Turn
+from mudbug.memory.history import History, RecordedTools
 from mudbug.models.local.client import LocalProtocol
 from mudbug.models.resolve import Resolver
 from mudbug.models.router import Router
@@ -66,7 +67,7 @@ async def _foundations(services: Services, stack: AsyncExitStack) -> None:
     services.add(await stack.enter_async_context(net.client_session()))
     stack.push_async_callback(services.add(Tasks()).close)
     services.add(People(settings))
-    services.add(Hooks())
+    services.add(Hooks()).ending.append(services.add(History(settings.home)).close_turn)
     services.add(Commands())
     services.add(Assembler(settings, services.add(Catalogue())))
 
@@ -102,7 +103,7 @@ def _agent(services: Services) -> loop.Agent:
 
     return loop.Agent(
         step=step,
-        toolbox=services[Catalogue],
+        toolbox=RecordedTools(services[Catalogue], services[History]),
         gate=policy.gate,
         rules=[loop.answered, loop.step_limit(lambda: services[Settings].config.agent.max_steps)],
     )

@@ -18,6 +18,7 @@ COMMANDS = {
     "sessions": ("sessions:sessions", "List, show and export conversations."),
     "setup": ("setup:setup", "Choose the model."),
     "status": ("status:status", "Show what the gateway is doing."),
+    "undo": ("undo:undo", "Take back the last change to the workspace."),
 }
 
 

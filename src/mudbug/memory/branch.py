@@ -1,0 +1,244 @@
+"""One workspace's branch of the history. Everything here blocks, and runs in `files.serially`."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from difflib import unified_diff
+from itertools import islice
+from pathlib import Path
+from typing import cast
+
+import msgspec
+from dulwich.diff_tree import tree_changes
+from dulwich.index import commit_tree
+from dulwich.object_store import DiskObjectStore, iter_tree_contents
+from dulwich.objects import Blob, Commit, ObjectID
+
+from mudbug.api.history import FileChange, Label, Revision, Undone
+from mudbug.core.errors import NotFound
+from mudbug.files import write_atomic, write_new
+from mudbug.memory.worktree import LINK, Content, Stamp, Worktree, stamp, take_back
+from mudbug.store.database import to_time
+
+Entry = tuple[int, ObjectID]
+Changes = dict[str, tuple[Entry | None, Entry | None]]
+
+EDITS = Label(cause="edit", title="Edits made outside Mudbug")
+AUTHOR = b"Mudbug <mudbug@localhost>"
+SETTLED_NS = 2 * 10**9  # a younger file could change again without its times showing it
+MAX_DIFF_BYTES = 2**20
+
+
+class Branch:
+    def __init__(self, repository: Path, name: str, workspace: Path) -> None:
+        for folder in ("objects/pack", "refs/heads", "running"):
+            (repository / folder).mkdir(parents=True, exist_ok=True)
+        write_new(repository / "HEAD", b"ref: refs/heads/workspace\n")
+        self._store = DiskObjectStore(repository / "objects", loose_compression_level=1, fsync_object_files=False)
+        self._ref = repository / "refs/heads" / name
+        self._marker = repository / "running" / name  # so that a crash does not pass a tool's work off as a person's
+        self._tree = Worktree(workspace)
+        marked = self._marker.read_bytes() if self._marker.exists() else b"[[], {}]"
+        self._running, self._unheld = msgspec.json.decode(marked, type=tuple[list[Label], dict[str, Stamp]])
+        self._head = self._commit(ObjectID(self._ref.read_bytes().strip())) if self._ref.exists() else None
+        listed = iter_tree_contents(self._store, self._head.tree if self._head else None)
+        self._files: dict[str, Entry] = {os.fsdecode(entry.path): (entry.mode, entry.sha) for entry in listed}
+        self._hashed: dict[str, tuple[Stamp, Entry]] = {}
+
+    def begin(self, label: Label) -> None:
+        """What changes from now until `end` is this label's doing."""
+        self.snapshot()
+        self._set_running([*self._running, label])
+
+    def end(self, label: Label) -> None:
+        if any(running.turn == label.turn for running in self._running):
+            self.snapshot(label)
+            self._set_running([running for running in self._running if running.turn != label.turn])
+
+    def snapshot(self, label: Label | None = None) -> None:
+        """Commit whatever has changed."""
+        label = label or (self._running[-1] if self._running else EDITS)
+        unheld = self._unheld
+        files = self._scan()
+        lost = [path for path, was in unheld.items() if _is_lost(path, was, self._unheld.get(path))]
+        if label.cause != "edit":
+            label = msgspec.structs.replace(label, irreversible=[*label.irreversible, *lost])
+        if files != self._files or label.irreversible:
+            self._record(files, label)
+
+    def revisions(self, limit: int, path: str | None = None, turn: str | None = None) -> list[Revision]:
+        """The latest first. `path` is a file or a folder; a turn's come with their diffs."""
+        self.snapshot()
+        return list(islice(self._revisions(path, turn), limit))
+
+    def undo(self, label: Label, turn: str | None, session: str | None) -> Undone:
+        """Take back a turn, or else the latest change that Mudbug made (in this session, if one is given)."""
+        self.snapshot()
+        commits = self._to_undo(label.turn, turn, session)
+        target = _label(commits[-1])
+        irreversible = list(dict.fromkeys(item for commit in commits for item in _label(commit).irreversible))
+        outcomes: dict[str, bool] = {}
+        for commit in commits:
+            # Removals go first: a file may stand where a folder is to come back.
+            for path, (old, new) in sorted(self._changes(commit).items(), key=lambda item: item[1][0] is not None):
+                if path not in irreversible and outcomes.get(path, True):
+                    outcomes[path] = self._revert(path, old, new)
+            self._scan()
+        label.title, label.undoes = f"Undo: {target.title}", target.turn or commits[-1].id.decode()
+        self._record(self._scan(), label)
+        restored, kept = ([path for path in sorted(outcomes) if outcomes[path] is done] for done in (True, False))
+        return Undone(target.title, restored, kept, irreversible)
+
+    def restore(self, label: Label, path: str, commit: str) -> None:
+        """Make a file what it was in a commit. What it is now stays in the history."""
+        content = self.content_at(path, commit)
+        self.snapshot()
+        self._tree.put(path, content)
+        self.snapshot(label)
+
+    def content_at(self, path: str, commit: str) -> Content:
+        for found in (c for c, _ in self._log() if _is(c, commit)):
+            for entry in iter_tree_contents(self._store, found.tree):
+                if entry.path == os.fsencode(path):
+                    return entry.mode, self._data((entry.mode, entry.sha))
+        raise NotFound(f"The history has no {path} at {commit}. `mudbug memory log` lists its commits.")
+
+    def _revisions(self, path: str | None, turn: str | None) -> Iterator[Revision]:
+        for commit, undone in self._log():
+            if turn and not _is(commit, turn):
+                continue
+            changes = self._changes(commit)
+            files = [name for name in changes if not path or f"{name}/".startswith(f"{path.rstrip('/')}/")]
+            if files or not path:
+                described = [self._describe(name, *changes[name], diff=bool(turn)) for name in files]
+                yield Revision(commit.id.decode(), to_time(commit.commit_time), _label(commit), described, undone)
+
+    def _describe(self, path: str, old: Entry | None, new: Entry | None, diff: bool) -> FileChange:
+        change = FileChange(_printable(path), "added" if old is None else "deleted" if new is None else "changed")
+        sides = [self._data(old), self._data(new)] if diff else []
+        if sides and all(len(side) <= MAX_DIFF_BYTES and b"\0" not in side for side in sides):
+            before, after = (side.decode(errors="replace").splitlines() for side in sides)
+            change.diff = "\n".join(unified_diff(before, after, f"a/{change.path}", f"b/{change.path}", lineterm=""))
+        return change
+
+    def _to_undo(self, by: str, turn: str | None, session: str | None) -> list[Commit]:
+        """The latest first."""
+        if self._head and _label(self._head).turn == by:  # this very undo, run again after a crash
+            turn = _label(self._head).undoes
+        for commit, undone in self._log() if turn is None else ():
+            label = _label(commit)
+            if label.cause not in ("edit", "undo", "flush") and not undone and session in (None, label.session):
+                turn = label.turn
+                break
+        if commits := [commit for commit, _ in self._log() if turn and commit.parents and _is(commit, turn)]:
+            return commits
+        raise NotFound(
+            f"The history has no {turn} to undo. `mudbug memory log` lists it." if turn else "Nothing to undo."
+        )
+
+    def _revert(self, path: str, old: Entry | None, new: Entry | None) -> bool:
+        now = self._hashed[path][1] if path in self._hashed else None
+        if path in self._unheld:
+            return False
+        if now == old:
+            return True
+        content = old and (old[0], self._data(old))
+        if now != new:
+            if not now or not new or LINK in (now[0], new[0]):
+                return False
+            merged = take_back(self._data(old), self._data(new), self._data(now))
+            if merged is None or (old is None and not path.startswith("memory/")):  # a new file has become theirs
+                return False
+            content = now[0], merged
+        try:
+            self._tree.put(path, content)
+        except OSError:
+            return False
+        return True
+
+    def _scan(self) -> dict[str, Entry]:
+        known, self._hashed, self._unheld = self._hashed, {}, {}
+        settled = time.time_ns() - SETTLED_NS
+        for path, status in self._tree.walk():
+            if path in known and known[path][0] == stamp(status):
+                self._hashed[path] = known[path]
+            elif content := self._tree.content(path, status):
+                blob = Blob.from_string(content[1])
+                self._store.add_object(blob)
+                self._hashed[path] = (
+                    stamp(status) if status.st_ctime_ns < settled else (0, 0, 0, 0),
+                    (content[0], blob.id),
+                )
+            else:
+                self._unheld[path] = stamp(status)
+        return {path: entry for path, (_, entry) in self._hashed.items()}
+
+    def _record(self, files: dict[str, Entry], label: Label) -> None:
+        commit, head = Commit(), self._head
+        commit.parents = [head.id] if head else []
+        if head and head.parents and label.turn and (earlier := _label(head)).turn == label.turn:  # one commit a turn
+            commit.parents = head.parents
+            label = msgspec.structs.replace(label, irreversible=[*earlier.irreversible, *label.irreversible])
+        commit.tree = commit_tree(self._store, [(os.fsencode(path), sha, mode) for path, (mode, sha) in files.items()])
+        commit.author = commit.committer = AUTHOR
+        commit.author_time = commit.commit_time = int(time.time())
+        commit.author_timezone = commit.commit_timezone = 0
+        label = msgspec.structs.replace(label, irreversible=[_printable(item) for item in label.irreversible])
+        commit.message = f"{label.title}\n\n".encode() + msgspec.json.encode(label) + b"\n"
+        self._store.add_object(commit)
+        write_atomic(self._ref, commit.id + b"\n")
+        self._head, self._files = commit, files
+
+    def _set_running(self, labels: list[Label]) -> None:
+        self._running = labels
+        if labels:
+            write_atomic(
+                self._marker, msgspec.json.encode((labels, {_printable(p): s for p, s in self._unheld.items()}))
+            )
+        else:
+            self._marker.unlink(missing_ok=True)
+
+    def _log(self) -> Iterator[tuple[Commit, bool]]:
+        """Each commit, the latest first, and whether it has been undone."""
+        commit, undone = self._head, set[str]()
+        while commit:
+            label = _label(commit)
+            is_undone = (label.turn or commit.id.decode()) in undone
+            yield commit, is_undone
+            if label.undoes and not is_undone:
+                undone.add(label.undoes)
+            commit = self._commit(commit.parents[0]) if commit.parents else None
+
+    def _changes(self, commit: Commit) -> Changes:
+        changes: Changes = {}
+        parent = self._commit(commit.parents[0]).tree if commit.parents else None
+        for change in tree_changes(self._store, parent, commit.tree, change_type_same=True):
+            sides = [side if side and side.mode != 0o040000 else None for side in (change.old, change.new)]
+            with suppress(StopIteration):
+                old, new = ((side.mode, side.sha) if side else None for side in sides)
+                changes[os.fsdecode(next(side.path for side in sides if side))] = old, new
+        return changes
+
+    def _commit(self, id: ObjectID) -> Commit:
+        return cast(Commit, self._store[id])
+
+    def _data(self, entry: Entry | None) -> bytes:
+        return self._store[entry[1]].as_raw_string() if entry else b""
+
+
+def _label(commit: Commit) -> Label:
+    return msgspec.json.decode(commit.message.rstrip().rpartition(b"\n")[2], type=Label)
+
+
+def _is(commit: Commit, name: str) -> bool:
+    return _label(commit).turn == name or (len(name) >= 7 and commit.id.decode().startswith(name))
+
+
+def _is_lost(path: str, was: Stamp, now: Stamp | None) -> bool:
+    """Even reading a repository touches its folder, so that counts only when it is gone or replaced."""
+    return now is None or (was[0] != now[0] if Path(path).name == ".git" else was[:3] != now[:3])
+
+
+def _printable(path: str) -> str:
+    return os.fsencode(path).decode(errors="replace")

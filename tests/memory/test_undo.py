@@ -1,0 +1,98 @@
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mudbug.api.history import Label
+from mudbug.memory.branch import Branch
+from mudbug.memory.worktree import MAX_FILE_BYTES, take_back
+from tests.fakes.model import call, held
+from tests.harness import need, wait_for
+
+
+def test_undo_takes_back_turns_one_by_one_and_keeps_later_edits(gateway, model):
+    plan = gateway.workspace / "plan.md"
+    plan.write_text("one\ntwo\nthree\n")
+    model.script(call("edit", path="plan.md", old="two", new="2"), call("write", path="a/b.md", content="x"), "Done")
+    turn = gateway.send("change it")
+    gateway.ended(turn)
+    model.script(call("write", path="c.md", content="later"), "Done")
+    gateway.ask("and another")
+    plan.write_text("one\n2\nmine\nthree\n")
+
+    (revision,) = gateway.get(f"/api/history/{turn}/diff")["revisions"]
+    assert [file["path"] for file in revision["files"]] == ["a/b.md", "plan.md"]
+    assert "-two\n+2" in revision["files"][1]["diff"]
+    assert "Nothing" in gateway.ask("/undo", "another")
+    assert "c.md" in gateway.restart().ask("/undo")
+    assert "Restored: a/b.md, plan.md" in gateway.cli("undo").stdout
+    assert plan.read_text() == "one\ntwo\nmine\nthree\n"
+    assert not (gateway.workspace / "a").exists()
+    assert "Nothing" in gateway.ask("/undo")
+    gateway.ask("hi")
+    assert "ran /undo" in str(model.requests[-1])
+    subprocess.run([need("git"), "--git-dir", gateway.home / "state/history.git", "fsck"], check=True)
+
+
+def test_an_edit_made_while_the_model_thinks_is_not_the_turns(gateway, model):
+    thinking = held("Done")
+    model.script(call("write", path="a.md", content="a"), thinking)
+    turn = gateway.send("write")
+    wait_for(lambda: len(model.requests) == 2)
+    (gateway.workspace / "mine.md").write_text("mine")
+    thinking.hold.set()
+    gateway.ended(turn)
+    (gateway.workspace / "a.md").write_text("rewritten")
+    assert "edited since: a.md" in gateway.ask("/undo")
+    assert (gateway.workspace / "mine.md").exists()
+    assert (gateway.workspace / "a.md").read_text() == "rewritten"
+
+
+def test_a_turn_that_changes_nothing_makes_no_history(gateway, model):
+    model.script(call("read", path="."), "Done")
+    gateway.ask("look")
+    assert not (gateway.home / "state/history.git").exists()
+
+
+def test_saving_detects_conflicts_and_any_version_can_be_restored(gateway):
+    file = gateway.workspace / "笔记.md"
+    file.write_bytes("\ufeff一\r\n".encode())
+    assert "笔记.md" in [document["path"] for document in gateway.get("/api/documents")["documents"]]
+    opened = gateway.get("/api/document", path="笔记.md")
+    assert gateway.request("PUT", "/api/document", json=opened | {"text": "二\n"}).status_code == 200
+    assert gateway.request("PUT", "/api/document", json=opened | {"text": "三\n"}).status_code == 409
+    assert gateway.request("PUT", "/api/document", json={"path": "../x.md", "text": ""}).status_code == 403
+    assert file.read_bytes() == "\ufeff二\r\n".encode()
+    first = gateway.get("/api/history", path="笔记.md")["revisions"][-1]["commit"]
+    assert gateway.get("/api/document", path="笔记.md", commit=first) == opened
+    gateway.post("/api/history/restore", {"path": "笔记.md", "commit": first})
+    assert file.read_bytes() == "\ufeff一\r\n".encode()
+
+
+@pytest.mark.parametrize("crash", [False, True])
+def test_wiping_the_workspace_is_undone_and_what_is_lost_is_named(tmp_path, crash):
+    root, outside = tmp_path / "workspace", tmp_path / "outside"
+    script = "mkdir -p workspace/d/e outside; cd workspace; echo 1 >d/e/f; echo 2 >run; chmod +x run; ln -s run link"
+    subprocess.run(f"{script}; truncate -s {MAX_FILE_BYTES + 1} big", shell=True, cwd=tmp_path, check=True)
+    branch, label = Branch(tmp_path / "git", "main", root), Label(cause="turn", title="wipe", turn="t")
+    branch.begin(label)
+    subprocess.run("rm -rf ./*; ln -s ../outside d; mkdir run; echo 3 >run/x", shell=True, cwd=root, check=True)
+    branch = Branch(tmp_path / "git", "main", root) if crash else branch
+    branch.end(label)
+    undone = branch.undo(Label(cause="undo", title="", turn="u"), None, None)
+    assert (undone.kept, undone.irreversible) == ([], ["big"])
+    assert [(root / name).read_text() for name in ("d/e/f", "run", "link")] == ["1\n", "2\n", "2\n"]
+    assert (root / "run").stat().st_mode & 0o100
+    assert (root / "link").is_symlink()
+    assert list(outside.iterdir()) == []
+
+
+texts = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\n", b"d\n"]), max_size=8).map(b"".join)
+
+
+@given(texts, texts)
+def test_taking_a_change_back_never_loses_a_line_added_since(before, after):
+    assert take_back(before, after, after) == before
+    assert take_back(before, after, after + b"mine\n").replace(b"mine\n", b"", 1) == before
+    assert b"mine\n" in take_back(before, after, after + b"mine\n")
