@@ -14,6 +14,8 @@ import httpx
 import pytest
 import tomlkit
 
+from tests.fakes.model import Say
+
 ROOT = Path(__file__).parent.parent
 MUDBUG = [sys.executable, "-m", "mudbug"]
 TOKEN = "test-token-8d31b0c6a5"
@@ -148,6 +150,22 @@ class Gateway:
 
     def replies(self, session="main"):
         return [message["text"] for message in self.messages(session) if message["role"] == "assistant"]
+
+    def approval(self):
+        """The oldest that is waiting, once there is one."""
+        return wait_for(lambda: self.get("/api/approvals")["approvals"], "for an approval")[0]
+
+    def approve(self, decision="once"):
+        return self.post(f"/api/approvals/{self.approval()['id']}", {"decision": decision})
+
+    def use(self, model, *calls, answer=None, session="main", text="go"):
+        """Have the model make these calls, each a (name, arguments), and return their results."""
+        model.script(Say(calls=list(calls)), "OK")
+        turn = self.send(text, session)
+        if answer:
+            self.approve(answer)
+        self.ended(turn, session)
+        return model.tool_results[-len(calls) :]
 
     def cli(self, *arguments, input="", ok=True):
         done = subprocess.run([*MUDBUG, *arguments], env=self.env, input=input, capture_output=True, text=True)

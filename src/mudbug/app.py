@@ -21,16 +21,20 @@ from mudbug.models.local.client import LocalProtocol
 from mudbug.models.resolve import Resolver
 from mudbug.models.router import Router
 from mudbug.plugins import Services
+from mudbug.runtime.approvals import Approvals
 from mudbug.runtime.bus import Bus
 from mudbug.runtime.commands import Commands
+from mudbug.runtime.gate import PolicyGate
 from mudbug.runtime.inbox import Inbox
 from mudbug.runtime.journal import Journals
 from mudbug.runtime.lanes import Lanes
 from mudbug.runtime.outbox import Outbox
 from mudbug.runtime.runner import Hooks, Runner
-from mudbug.safety import policy
+from mudbug.safety.grants import Grants
 from mudbug.safety.people import People
+from mudbug.safety.secrets import Secrets
 from mudbug.server.listener import Listener
+from mudbug.store import audit
 from mudbug.store.database import Database
 from mudbug.store.sqlite import SQLite
 from mudbug.tasks import Tasks
@@ -50,6 +54,7 @@ async def gateway(settings: Settings, resident: bool = True) -> AsyncIterator[Se
         await _foundations(services, stack)
         _models(services, stack)
         _conversation(services)
+        _safety(services)
         _extensions(services)
         await _start(services, stack, resident)
         yield services
@@ -67,6 +72,7 @@ async def _foundations(services: Services, stack: AsyncExitStack) -> None:
     services.add(await stack.enter_async_context(net.client_session()))
     stack.push_async_callback(services.add(Tasks()).close)
     services.add(People(settings))
+    services.add(Secrets(settings)).guard_logs()
     services.add(Hooks()).ending.append(services.add(History(settings.home)).close_turn)
     services.add(Commands())
     services.add(Assembler(settings, services.add(Catalogue())))
@@ -86,6 +92,7 @@ def _conversation(services: Services) -> None:
         bus=bus,
         journals=Journals(db, bus),
         people=services[People],
+        secrets=services[Secrets],
         assembler=services[Assembler],
         commands=services[Commands],
         outbox=services.add(Outbox(db)),
@@ -104,9 +111,16 @@ def _agent(services: Services) -> loop.Agent:
     return loop.Agent(
         step=step,
         toolbox=RecordedTools(services[Catalogue], services[History]),
-        gate=policy.gate,
+        gate=PolicyGate(services),
         rules=[loop.answered, loop.step_limit(lambda: services[Settings].config.agent.max_steps)],
     )
+
+
+def _safety(services: Services) -> None:
+    services.add(Grants(services[Settings], services[Database]))
+    approvals = services.add(Approvals(services))
+    services[Inbox].overhear = approvals.overhear
+    services[Hooks].ended += [approvals.turn_ended, audit.add_turn]
 
 
 def _extensions(services: Services) -> None:

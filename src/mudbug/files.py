@@ -97,6 +97,14 @@ class Folder:
         with self._entered(inside.parent, create=True) as parent:
             write_atomic(Path(inside.name), data, 0o644, parent)
 
+    def delete(self, path: str) -> None:
+        """A file, an empty folder, or a link itself rather than what it leads to."""
+        self.resolve(path)
+        with self._entered(self.resolve(str(Path(path).parent))) as parent:
+            name = Path(path).name
+            is_folder = stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode)
+            (os.rmdir if is_folder else os.unlink)(name, dir_fd=parent)
+
     def names(self, path: str) -> list[str]:
         """Sorted, with a slash after each folder."""
         with self._entered(self.resolve(path)) as folder, os.scandir(folder) as entries:

@@ -11,14 +11,20 @@ from mudbug.config.live import Settings
 from mudbug.config.problems import convert
 from mudbug.core.channel import Channel, Received
 from mudbug.core.messages import Address, Incoming
+from mudbug.core.scope import language_of
 from mudbug.runtime.inbox import Inbox
 from mudbug.runtime.outbox import Outbox
 from mudbug.safety.people import People
-from mudbug.store import outbox
+from mudbug.store import outbox, pairings
 from mudbug.store.database import Database, Transaction
 from mudbug.tasks import Tasks, backoff
 
 log = logging.getLogger(__name__)
+
+PAIRING = {
+    "en": "I don't know you yet. My owner can run: mudbug people add {}",
+    "zh": "我还不认识你。请主人运行：mudbug people add {}",
+}
 
 
 @dataclass
@@ -31,15 +37,28 @@ class ChannelIntake:
 
     async def accept(self, messages: Sequence[Received], cursor: str | None = None) -> None:
         incoming = [self._translate(message) for message in messages if message.text.strip()]
-        admitted = [message for message in incoming if await self.services[People].identify(message.sender)]
 
         def store(tx: Transaction) -> None:
-            for message in admitted:
-                self.services[Inbox].put(tx, message)
+            for message in incoming:
+                self._admit(tx, message)
             if cursor is not None:
                 outbox.move_cursor(tx, self.name, cursor)
 
         await self.services[Database].write(store, durable=True)
+
+    def _admit(self, tx: Transaction, message: Incoming) -> None:
+        """A stranger's words are not stored, and reach no model."""
+        people = self.services[People]
+        if person := people.known(message.sender):
+            message.untrusted |= person.role == "guest"
+            self.services[Inbox].put(tx, message)
+        elif message.situation == "private" and people.may_pair(message.sender):
+            self._offer_code(tx, message)
+
+    def _offer_code(self, tx: Transaction, message: Incoming) -> None:
+        if message.address and (code := pairings.offer(tx, message.sender, message.sender_name)):
+            words = PAIRING[language_of(message.text) or "en"].format(code)
+            self.services[Outbox].send(tx, message.session, message.address, words)
 
     def _translate(self, message: Received) -> Incoming:
         return Incoming(

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from mudbug.api.chat import ChatRequest
-from mudbug.cli.converse import converse, print_reply
+from mudbug.cli.converse import converse, print_outcome
 from mudbug.cli.link import with_client
 from mudbug.cli.output import session_option
 from mudbug.client.client import Client
@@ -39,12 +39,7 @@ async def ask(client: Client, text: tuple[str, ...], session: str, attach: tuple
     paths = [(await client.upload(session, file.name, file.read_bytes())).path for file in attach]
     interactive = bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
     request = ChatRequest(message=message, session=session, attachments=paths, can_ask=interactive)
-    ended = await converse(client, request)
-    if ended.outcome == "failed":
-        raise MudbugError(ended.reply)
-    print_reply(ended.reply)
-    if ended.outcome == "stopped":
-        raise click.Abort
+    print_outcome(await converse(client, request))
 
 
 def _piped(needed: bool) -> str:

@@ -80,7 +80,9 @@ class TerminalChat:
 
     async def _exchange(self, text: str) -> None:
         try:
-            self._print(await converse(self._client, ChatRequest(message=text, session=self._session)))
+            ended = await converse(self._client, ChatRequest(message=text, session=self._session))
+            assert isinstance(ended, TurnEnded)
+            self._print(ended)
         except GatewayError as error:
             click.secho(f"{error}\n", fg="red")
 

@@ -11,9 +11,12 @@ from mudbug.core.errors import MudbugError
 
 # name: (where it is, its line in --help)
 COMMANDS = {
+    "approvals": ("safety:approvals", "List and answer the actions that wait for a yes."),
     "ask": ("ask:ask", "Print one answer."),
     "chat": ("chat:chat", "Chat in the terminal."),
     "config": ("config:config", "Read, change and check the settings."),
+    "logs": ("safety:logs", "Show who did what, and who allowed it."),
+    "people": ("safety:people", "List, admit and block people."),
     "serve": ("serve:serve", "Run the gateway in the foreground."),
     "sessions": ("sessions:sessions", "List, show and export conversations."),
     "setup": ("setup:setup", "Choose the model."),

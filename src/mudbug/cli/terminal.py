@@ -53,6 +53,8 @@ class TerminalView:
             case events.ToolResult():
                 self._running.pop(event.call, None)
                 say(Text.assemble(MARKS[event.status], (harmless(f" {event.tool} {event.summary}"), "dim")))
+            case events.PlanSet():
+                say(Text(harmless(event.text), "cyan"))
             case events.Progress(total=0) if event.label not in _told:
                 _told.add(event.label)
                 say(Text(harmless(event.label), "yellow"))

@@ -11,7 +11,9 @@ import msgspec
 from yarl import URL
 
 from mudbug.api.chat import MAX_SEQ, ChatRequest, ErrorBody, Message, Messages, SessionInfo, Sessions
+from mudbug.api.safety import ApprovalAnswer, PendingApprovals
 from mudbug.api.status import Status
+from mudbug.core.approval import Answer, Approval
 from mudbug.core.errors import MudbugError, Unavailable
 from mudbug.core.events import AnyEvent, StepReset, Stored
 from mudbug.core.follow import turn_events
@@ -92,6 +94,14 @@ class Client:
     async def messages(self, session: str, limit: int = 1000, before: int = MAX_SEQ) -> list[Message]:
         page = await self.request("GET", session_path(session, "messages"), Messages, limit=limit, before=before)
         return page.messages
+
+    async def approvals(self) -> list[Approval]:
+        return (await self.request("GET", "/api/approvals", PendingApprovals)).approvals
+
+    async def answer(self, approval: str, answer: Answer) -> Approval:
+        return await self.request(
+            "POST", f"/api/approvals/{quote(approval, safe='')}", Approval, ApprovalAnswer(answer)
+        )
 
     async def upload(self, session: str, name: str, data: bytes) -> Attachment:
         return await self.request("POST", "/api/files", Attachment, data, session=session, name=name)

@@ -51,6 +51,10 @@ class Settings:
         return self._parsed.config
 
     @property
+    def source(self) -> Source:
+        return self._parsed.source
+
+    @property
     def variables(self) -> Mapping[str, str]:
         return self._parsed.variables
 

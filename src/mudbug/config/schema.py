@@ -1,6 +1,6 @@
 """The typed settings. Descriptions feed the generated reference."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -57,6 +57,62 @@ class ChannelSettings(Section):
 class People(Section):
     owner: Annotated[list[Identity], doc("The owner's identities, as channel:id.")] = []
     blocked: Annotated[list[Identity], doc("Identities that are never answered.")] = []
+    strangers: Annotated[
+        Literal["pair", "guest", "ignore"],
+        doc("What anyone else gets: a pairing code, chat without tools, or nothing."),
+    ] = "pair"
+    granted: Annotated[dict[str, list[str]], doc("What of the owner's each member may use, such as mail.")] = {}
+
+
+class Approvals(Section):
+    exec: Annotated[Literal["ask", "sandboxed", "deny"], doc("`sandboxed` asks nothing inside the sandbox.")] = "ask"
+    expire_minutes: Annotated[float, Meta(gt=0, le=525_600), doc("When no answer counts as no.")] = 60
+
+
+class Sandbox(Section):
+    tier: Annotated[
+        Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"], doc("`auto` takes the first that works.")
+    ] = "auto"
+    folders: Annotated[list[str], doc("Folders, besides the workspace, that the owner's tools may use.")] = []
+    domains: Annotated[list[str], doc("Hosts that commands may reach, and that the web tools may if private.")] = []
+    seconds: Annotated[Positive, doc("How long a command may run.")] = 300
+    memory_mb: Annotated[Positive, doc("The memory of a command's processes together.")] = 2048
+    processes: Annotated[Positive, doc("A command's processes at once.")] = 256
+
+
+class Secret(Section):
+    value: Annotated[str, Meta(min_length=8), SECRET, doc("The header's value, such as `Bearer ${NAME}`.")]
+    host: Annotated[str, doc("The one host that web_fetch sends it to.")]
+    header: Annotated[str, doc("The header that carries it.")] = "Authorization"
+
+
+class Search(Section):
+    provider: Annotated[
+        Literal["auto", "duckduckgo", "brave", "tavily", "searxng"],
+        doc("`auto` is Brave or Tavily if BRAVE_API_KEY or TAVILY_API_KEY is set, and else DuckDuckGo."),
+    ] = "auto"
+    base_url: Annotated[Url | None, doc("Where the service is; SearXNG needs it.")] = None
+    api_key: Annotated[str | None, SECRET, doc("The provider's own variable when absent.")] = None
+
+
+class Mail(Section):
+    address: Annotated[str, doc("The owner's address.")] = ""
+    user: Annotated[str, doc("The login; the address when empty.")] = ""
+    password: Annotated[str, SECRET, doc("Often an app password (授权码).")] = ""
+    imap: Annotated[str, doc("imaps://host, or imap://host:143 for STARTTLS.")] = ""
+    smtp: Annotated[str, doc("smtps://host, or smtp://host:587 for STARTTLS.")] = ""
+
+
+class Calendar(Section):
+    caldav: Annotated[Url | None, doc("A CalDAV account or calendar.")] = None
+    user: Annotated[str, doc("The login.")] = ""
+    password: Annotated[str, SECRET, doc("Often an app password.")] = ""
+    ics: Annotated[list[str], doc("URLs or paths of calendars that are only read.")] = []
+
+
+class Weather(Section):
+    forecast_url: Annotated[Url, doc("Open-Meteo's forecast API.")] = "https://api.open-meteo.com/v1/forecast"
+    geocoding_url: Annotated[Url, doc("Its search for places.")] = "https://geocoding-api.open-meteo.com/v1/search"
 
 
 class Config(Section):
@@ -70,3 +126,10 @@ class Config(Section):
     lanes: Lanes = field(default_factory=Lanes)
     channels: dict[str, dict[str, Any]] = {}
     people: People = field(default_factory=People)
+    approvals: Approvals = field(default_factory=Approvals)
+    sandbox: Sandbox = field(default_factory=Sandbox)
+    secrets: dict[str, Secret] = {}
+    search: Search = field(default_factory=Search)
+    mail: Mail = field(default_factory=Mail)
+    calendar: Calendar = field(default_factory=Calendar)
+    weather: Weather = field(default_factory=Weather)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from mudbug.core.approval import Approval, Decision
 from mudbug.core.messages import Attachment, ToolCall, Usage
 
 # "read" and "fetch" change nothing, so they run in parallel and may run again after a crash.
@@ -84,6 +85,35 @@ class ToolResult(Stored, tag="tool_result", kw_only=True):
     seconds: float = 0
 
 
+class ApprovalRequested(Stored, tag="approval_requested", kw_only=True):
+    """The turn waits from here until the approval is resolved, or the turn is stopped."""
+
+    approval: Approval
+
+
+class ApprovalResolved(Stored, tag="approval_resolved", kw_only=True):
+    id: str
+    call: str
+    decision: Decision
+    by: str = ""
+
+
+class PlanStep(Struct, frozen=True):
+    text: str
+    status: Literal["todo", "doing", "done"] = "todo"
+
+
+class PlanSet(Stored, tag="plan_set", kw_only=True):
+    """The checklist of a long task, in place of the one before."""
+
+    steps: list[PlanStep]
+
+    @property
+    def text(self) -> str:
+        marks = {"todo": "☐", "doing": "▶", "done": "☑"}
+        return "\n".join(f"{marks[step.status]} {step.text}" for step in self.steps)
+
+
 class ReceiptLine(Struct, frozen=True):
     tool: str
     summary: str
@@ -143,6 +173,9 @@ StoredEvent = (
     | AssistantMessage
     | ToolStarted
     | ToolResult
+    | ApprovalRequested
+    | ApprovalResolved
+    | PlanSet
     | TurnEnded
     | Reset
 )  # fmt: skip

@@ -3,7 +3,15 @@
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from mudbug.core.events import AnyEvent, AssistantMessage, StepReset, TextDelta, TurnEnded, UserMessage
+from mudbug.core.events import (
+    AnyEvent,
+    ApprovalRequested,
+    AssistantMessage,
+    StepReset,
+    TextDelta,
+    TurnEnded,
+    UserMessage,
+)
 
 
 async def turn_events(events: AsyncGenerator[AnyEvent, None], message: str) -> AsyncGenerator[AnyEvent, None]:
@@ -42,6 +50,8 @@ class Narration:
                     "\n\n" if self._shown else self._gap,
                 )
                 return rest
+            case ApprovalRequested():
+                return self._show(event.approval.text)
             case TurnEnded() if event.outcome != "failed":
                 if self._last_step and event.reply.startswith(self._last_step):
                     return event.reply.removeprefix(self._last_step)

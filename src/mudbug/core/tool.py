@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 from mudbug.core.events import Effect
@@ -20,6 +21,26 @@ class Output:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Stakes:
+    """What one call touches. A tool only declares it; the policy decides."""
+
+    detail: str = ""  # the exact action, for a person to approve; the arguments when empty
+    paths: tuple[Path, ...] = ()  # the files that it changes, links followed
+    standing: bool = False  # it leaves instructions for later turns, as a job or a skill does
+    url: str = ""  # where it goes on the web
+    submits: bool = False  # it hands that page text of the model's own
+    recipients: tuple[str, ...] | None = None  # of a "send", besides the asker; None asks every time
+    sandboxed: bool = False  # of an "execute"
+    private: bool = False  # it shows the model something that needs a yes every time, such as the screen
+    domains: tuple[str, ...] = ()  # the grants that it needs
+    folders: tuple[str, ...] = ()
+
+
+async def _nothing_more(_arguments: object, _turn: Turn) -> Stakes:
+    return Stakes()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Tool(Generic[A]):
     """`run` raises MudbugError for a failure that the model can act on, and Forbidden for a refusal."""
 
@@ -29,6 +50,10 @@ class Tool(Generic[A]):
     effect: Effect
     run: Callable[[A, Turn], Awaitable[Output]]
     summary: Callable[[A], str]  # the call in a few words, for receipts and live status
+    stakes: Callable[[A, Turn], Awaitable[Stakes]] = _nothing_more  # raises MudbugError to refuse without asking
+    personal: str = ""  # what of the owner's it uses, such as "mail": not for groups, and for members only if granted
+    keywords: str = ""  # more words that tool_search finds it by, Chinese ones above all
+    parameters: dict[str, Any] | None = None  # its JSON Schema, where `arguments` is only a dict
 
 
 @dataclass(frozen=True)

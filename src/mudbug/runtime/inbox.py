@@ -30,6 +30,8 @@ class Inbox:
         self._runner = runner
         self._asides = Tasks()
         self.open = True
+        # Sees each new message first, and gives the id of the waiting turn whose question it answers.
+        self.overhear: Callable[[Transaction, Incoming], str | None] = lambda *_: None
 
     async def submit(self, message: Incoming) -> Accepted:
         return await self.write(lambda tx: self.put(tx, message))
@@ -45,8 +47,12 @@ class Inbox:
         _check(message)
         if earlier := inbox.find(tx, message):
             return earlier
+        message.text = self._runner.secrets.redact(message.text)
         session = sessions.touch(tx, message)
-        item = inbox.add(tx, session, message, self._mode(message, session))
+        answered = self.overhear(tx, message)
+        item = inbox.add(tx, session, message, "command" if answered else self._mode(message, session))
+        if answered:  # it joins that turn, so that its sender gets the reply
+            inbox.join(tx, item, answered)
         if item.mode == "interrupt":
             self.stop(tx, session, item.id, everything=True)
         tx.after(lambda: self._start(session, item))

@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 
 from mudbug.core.channel import Channel, Outgoing, Undeliverable
+from mudbug.core.messages import Address
 from mudbug.core.turn import Turn
 from mudbug.store import outbox
 from mudbug.store.database import Database, Transaction
@@ -25,8 +26,11 @@ class Outbox:
         """Clients read the transcript, so only a session on a chat platform has anything to send."""
         address = turn.message.address or turn.scope.session.address
         if address and text:
-            outbox.add(tx, turn.scope.session.key, address, text)
-            tx.after(lambda: self._posted[address.channel].set())
+            self.send(tx, turn.scope.session.key, address, text)
+
+    def send(self, tx: Transaction, session: str, address: Address, text: str) -> None:
+        outbox.add(tx, session, address, text)
+        tx.after(lambda: self._posted[address.channel].set())
 
     async def deliver(self, name: str, channel: Channel) -> None:
         """Send what is stored for a channel, until cancelled."""

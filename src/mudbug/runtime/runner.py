@@ -18,6 +18,7 @@ from mudbug.runtime.journal import Journals, SessionJournal
 from mudbug.runtime.outbox import Outbox
 from mudbug.runtime.stopping import StopSwitch
 from mudbug.safety.people import People
+from mudbug.safety.secrets import DiscreetJournal, Secrets
 from mudbug.store import inbox, sessions
 from mudbug.store.database import Database, Transaction
 from mudbug.store.inbox import Item
@@ -42,6 +43,7 @@ class Runner:
     bus: Bus
     journals: Journals
     people: People
+    secrets: Secrets
     assembler: Assembler
     commands: Commands
     outbox: Outbox
@@ -80,7 +82,7 @@ class Runner:
     async def _open(self, session: Session, item: Item) -> tuple[Turn, SessionJournal]:
         journal = await self.journals.open(session, item.id, aside=item.mode == "aside")
         scope = await self.people.scope(session, item.message.sender)
-        return Turn(item.id, item.message, scope, journal), journal
+        return Turn(item.id, item.message, scope, DiscreetJournal(journal, self.secrets)), journal
 
     async def _answer(self, turn: Turn, items: list[Item]) -> Ending | Waiting:
         try:
@@ -148,6 +150,7 @@ class Runner:
             except Exception:
                 log.exception("A step at the end of a turn failed")
         ended = TurnEnded(outcome=ending.outcome, reply=ending.reply, receipt=turn.receipt(), usage=turn.usage())
+        self.secrets.scrub(ended)
 
         def settle(tx: Transaction) -> None:
             ended.messages = inbox.finish(tx, journal.key, turn.id)

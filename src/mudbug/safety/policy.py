@@ -1,10 +1,121 @@
-"""The one decision on whether an action may run."""
+"""The one decision on whether an action may run. It reads only its arguments."""
 
-from mudbug.core.tool import Action, Refusal
-from mudbug.core.turn import Turn, Waiting
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from yarl import URL
+
+from mudbug.config.schema import Config
+from mudbug.core.scope import Scope
+from mudbug.core.taint import supplied, tainted
+from mudbug.core.tool import Refusal, Stakes, Tool
+from mudbug.core.turn import Turn
+from mudbug.safety.standing import is_permanent, is_standing
 
 
-async def gate(action: Action, turn: Turn) -> Refusal | Waiting | None:
-    if turn.scope.person.role == "guest":
-        return Refusal("Guests can chat but cannot use tools.")
+@dataclass(frozen=True)
+class Rule:
+    """A reason to ask first."""
+
+    english: str
+    chinese: str
+    members_answer: bool = False  # for themselves; the owner answers everything
+
+
+RULES = {
+    "exec": Rule("Run a command in the sandbox", "在沙箱中运行命令", members_answer=True),
+    "unconfined": Rule("Run a command UNCONFINED, with all your rights", "不经沙箱（无任何隔离）运行命令"),
+    "delete": Rule("Delete a file", "删除文件", members_answer=True),
+    "erase": Rule("Delete something that /undo cannot bring back", "删除 /undo 无法恢复的内容"),
+    "send": Rule("Send this", "发送以下内容"),
+    "recipient": Rule("Write to {}", "向 {} 发送消息"),
+    "configure": Rule("Change the settings", "修改设置"),
+    "private": Rule("Show the model something private", "让模型看到私密内容"),
+    "domain": Rule("Reach {}", "访问 {}"),
+    "folder": Rule("Read and change the folder {}", "读写文件夹 {}"),
+    "site": Rule("Send data to {}, after reading untrusted content", "在读过不可信内容后向 {} 发送数据"),
+    "standing": Rule("Change standing instructions, after reading untrusted content", "在读过不可信内容后修改长期指令"),
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    rule: str
+    subject: str = ""
+    lasting: bool = False  # an answer can stand for the session, or for always
+
+    @property
+    def permission(self) -> str:
+        """The name under which a lasting answer is kept."""
+        return f"{self.rule}:{self.subject}" if self.subject else self.rule
+
+    def words(self, scope: Scope) -> str:
+        return scope.say(RULES[self.rule].english, RULES[self.rule].chinese).format(self.subject)
+
+
+def decide(tool: Tool[Any], stakes: Stakes, turn: Turn, config: Config) -> Refusal | list[Question]:
+    """Deny, ask these, or, with no question, allow."""
+    if reason := barred(tool, turn.scope, config) or _forbidden(tool, stakes, turn.scope, config):
+        return Refusal(reason)
+    taint = tainted(turn)
+    questions = [*_by_effect(tool, stakes, turn.scope, config, taint), *_by_reach(stakes, taint)]
+    return [*questions, *_by_taint(stakes, turn)] if taint else questions
+
+
+def barred(tool: Tool[Any], scope: Scope, config: Config) -> str | None:
+    """Why this person cannot use this tool here at all."""
+    if scope.person.role == "guest":
+        return "Guests can chat but cannot use tools."
+    if tool.effect == "configure" and (scope.person.role != "owner" or scope.session.situation == "group"):
+        return "Only the owner changes settings, and not in a group."
+    return personal_bar(tool.personal, scope, config) if tool.personal else None
+
+
+def personal_bar(name: str, scope: Scope, config: Config) -> str | None:
+    """Why this person cannot use something of the owner's here, such as "mail" or "secrets"."""
+    if scope.session.situation == "group":
+        return f"The owner's {name} cannot be used in a group. Ask in a private chat."
+    if scope.person.role != "owner" and name not in config.people.granted.get(scope.person.id, ()):
+        return f"This needs the owner's {name}. They can grant it: mudbug people grant {scope.person.id} {name}"
     return None
+
+
+def _forbidden(tool: Tool[Any], stakes: Stakes, scope: Scope, config: Config) -> str | None:
+    if tool.effect == "execute" and config.approvals.exec == "deny":
+        return 'Commands are turned off. The owner can turn them on: mudbug config set approvals.exec "ask"'
+    if any(is_permanent(scope.workspace, path) for path in stakes.paths):
+        return "IDENTITY.md and SOUL.md are permanent: no tool changes them. The user can, in an editor."
+    if stakes.folders and scope.session.situation == "group":
+        return "A group reaches only its own workspace. Ask in a private chat."
+    return None
+
+
+def _by_effect(tool: Tool[Any], stakes: Stakes, scope: Scope, config: Config, taint: bool) -> list[Question]:
+    match tool.effect:
+        case "execute" if not stakes.sandboxed:
+            return [Question("unconfined")]
+        case "execute" if config.approvals.exec == "ask":
+            return [Question("exec", lasting=True)]
+        case "delete":
+            inside = stakes.paths and all(path.is_relative_to(scope.workspace) for path in stakes.paths)
+            return [Question("delete", lasting=True) if inside else Question("erase")]
+        case "send" if stakes.recipients is None:
+            return [Question("send")]
+        case "send":
+            return [Question("recipient", name, lasting=not taint) for name in stakes.recipients or ()]
+        case "configure":
+            return [Question("configure")]
+    return [Question("private")] if stakes.private else []
+
+
+def _by_reach(stakes: Stakes, taint: bool) -> Iterator[Question]:
+    yield from (Question("domain", domain, lasting=not taint) for domain in stakes.domains)
+    yield from (Question("folder", folder, lasting=True) for folder in stakes.folders)
+
+
+def _by_taint(stakes: Stakes, turn: Turn) -> Iterator[Question]:
+    if stakes.url and (stakes.submits or not supplied(stakes.url, turn)):
+        yield Question("site", URL(stakes.url).host or stakes.url, lasting=True)
+    if stakes.standing or any(is_standing(turn.scope.workspace, path) for path in stakes.paths):
+        yield Question("standing")

@@ -69,6 +69,10 @@ def claim_steering(tx: Transaction, head: Item) -> list[Item]:
     return _take(tx, head.id, _joining(waiting, head, "steer"))
 
 
+def join(tx: Transaction, item: Item, turn: str) -> None:
+    _take(tx, turn, [item])
+
+
 def stop(tx: Transaction, session: str, by: str, everything: bool) -> list[str]:
     if done_before := tx.execute("SELECT message FROM inbox WHERE stopped_by = ?", by):
         return [message for (message,) in done_before]

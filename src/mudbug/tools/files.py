@@ -1,19 +1,23 @@
-"""`read`, `write` and `edit`, confined to the workspace."""
+"""`read`, `write`, `edit` and `delete_file`, confined to the workspace and the granted folders."""
 
 import asyncio
 import io
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Annotated, Any, TextIO
 
 from msgspec import Meta, Struct
 
-from mudbug.core.errors import MudbugError, NotFound, TooLarge
-from mudbug.core.tool import Output, Tool
+from mudbug.core.errors import Forbidden, MudbugError, NotFound, TooLarge
+from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
 from mudbug.files import Folder, serially
 from mudbug.plugins import Services
+from mudbug.safety.grants import Grants
+from mudbug.safety.standing import is_permanent
 
 PAGE_LINES = 2000
 PAGE_CHARACTERS = 24_000
@@ -37,25 +41,69 @@ class Edit(Struct, forbid_unknown_fields=True):
     new: str
 
 
-async def read(arguments: Read, turn: Turn) -> Output:
-    return Output(await asyncio.to_thread(_read, Folder(turn.scope.workspace), arguments))
+class Delete(Struct, forbid_unknown_fields=True):
+    path: str
 
 
-async def write(arguments: Write, turn: Turn) -> Output:
-    data = arguments.content.encode()
-    await serially(lambda: Folder(turn.scope.workspace).write(arguments.path, data))
-    return Output(f"Wrote {len(data)} bytes to {arguments.path}.")
+class Changeable(Folder):
+    """Checks again at the moment of writing, in case a link was swapped in after the policy looked."""
+
+    def resolve(self, path: str) -> Path:
+        inside = super().resolve(path)
+        if is_permanent(self.root, self.root / inside):
+            raise Forbidden(f"{path} is permanent: no tool changes it.")
+        return inside
 
 
-async def edit(arguments: Edit, turn: Turn) -> Output:
-    await serially(lambda: _edit(Folder(turn.scope.workspace), arguments))
-    return Output(f"Edited {arguments.path}.")
+@dataclass
+class Files:
+    services: Services
+
+    async def read(self, arguments: Read, turn: Turn) -> Output:
+        folder, path = await self.locate(arguments.path, turn)
+        return Output(await asyncio.to_thread(_read, folder, path, arguments))
+
+    async def write(self, arguments: Write, turn: Turn) -> Output:
+        data = arguments.content.encode()
+        await self._change(arguments.path, turn, lambda folder, path: folder.write(path, data))
+        return Output(f"Wrote {len(data)} bytes to {arguments.path}.")
+
+    async def edit(self, arguments: Edit, turn: Turn) -> Output:
+        await self._change(arguments.path, turn, lambda folder, path: _edit(folder, path, arguments))
+        return Output(f"Edited {arguments.path}.")
+
+    async def delete(self, arguments: Delete, turn: Turn) -> Output:
+        with _explained(arguments.path):
+            await self._change(arguments.path, turn, Folder.delete)
+        return Output(f"Deleted {arguments.path}.")
+
+    async def stakes(self, arguments: Write | Edit | Delete, turn: Turn) -> Stakes:
+        folder, path = await self.locate(arguments.path, turn)
+        return Stakes(paths=(folder.root / folder.resolve(path),))
+
+    async def locate(self, path: str, turn: Turn) -> tuple[Folder, str]:
+        """The workspace or the granted folder that holds a path, and the path as that folder takes it."""
+        workspace = Folder(turn.scope.workspace)
+        with suppress(Forbidden):
+            workspace.resolve(path)
+            return workspace, path
+        for granted in map(Folder, await self.services[Grants].folders(turn.scope)):
+            with suppress(Forbidden):
+                return granted, str(granted.resolve(path if path.startswith("~") else str(workspace.root / path)))
+        raise Forbidden(
+            f"{path} is outside the workspace. The owner can grant its folder: ask with the tool request_access, "
+            "or they add it to sandbox.folders."
+        )
+
+    async def _change(self, named: str, turn: Turn, change: Callable[[Folder, str], None]) -> None:
+        folder, path = await self.locate(named, turn)
+        await serially(lambda: change(Changeable(folder.root) if folder.root == turn.scope.workspace else folder, path))
 
 
-def _read(folder: Folder, arguments: Read) -> str:
-    if (folder.root / folder.resolve(arguments.path)).is_dir():
-        return _page((f"{name}\n" for name in folder.names(arguments.path)), arguments)
-    with _explained(arguments.path), io.TextIOWrapper(folder.open(arguments.path), "utf-8-sig") as text:
+def _read(folder: Folder, path: str, arguments: Read) -> str:
+    if (folder.root / folder.resolve(path)).is_dir():
+        return _page((f"{name}\n" for name in folder.names(path)), arguments)
+    with _explained(path), io.TextIOWrapper(folder.open(path), "utf-8-sig") as text:
         return _page(_lines(text), arguments)
 
 
@@ -75,8 +123,8 @@ def _page(lines: Iterable[str], arguments: Read) -> str:
     return "".join(page) or ("[Empty.]" if arguments.offset == 1 else "[That offset is past the end.]")
 
 
-def _edit(folder: Folder, arguments: Edit) -> None:
-    with _explained(arguments.path), folder.open(arguments.path) as file:
+def _edit(folder: Folder, path: str, arguments: Edit) -> None:
+    with _explained(arguments.path), folder.open(path) as file:
         data = file.read(MAX_EDIT_BYTES + 1)
         if len(data) > MAX_EDIT_BYTES:
             raise TooLarge(f"{arguments.path} is over {MAX_EDIT_BYTES >> 20} MB. Change it with a script.")
@@ -87,7 +135,7 @@ def _edit(folder: Folder, arguments: Edit) -> None:
     if (found := text.count(old)) != 1:
         advice = "Add the text around it to pick one." if found else "Read the file and copy the text exactly."
         raise MudbugError(f"`old` occurs {found} times in {arguments.path}, not once. {advice}")
-    folder.write(arguments.path, text.replace(old, new).encode())
+    folder.write(path, text.replace(old, new).encode())
 
 
 @contextmanager
@@ -100,14 +148,15 @@ def _explained(path: str) -> Iterator[None]:
         raise MudbugError(f"{path} is not UTF-8 text. Convert it, or ask for it as UTF-8.") from None
 
 
-def tools(_: Services) -> list[Tool[Any]]:
+def tools(services: Services) -> list[Tool[Any]]:
+    files = services.add(Files(services))
     return [
         Tool(
             name="read",
             description="Read a file, or list a folder. Paths start at the workspace.",
             arguments=Read,
             effect="read",
-            run=read,
+            run=files.read,
             summary=lambda arguments: arguments.path,
         ),
         Tool(
@@ -115,7 +164,8 @@ def tools(_: Services) -> list[Tool[Any]]:
             description="Create or replace a file.",
             arguments=Write,
             effect="write",
-            run=write,
+            run=files.write,
+            stakes=files.stakes,
             summary=lambda arguments: arguments.path,
         ),
         Tool(
@@ -123,7 +173,18 @@ def tools(_: Services) -> list[Tool[Any]]:
             description="Replace `old`, which must occur exactly once in the file, with `new`.",
             arguments=Edit,
             effect="write",
-            run=edit,
+            run=files.edit,
+            stakes=files.stakes,
+            summary=lambda arguments: arguments.path,
+        ),
+        Tool(
+            name="delete_file",
+            description="Delete a file, or an empty folder.",
+            keywords="remove rm 删除 文件",
+            arguments=Delete,
+            effect="delete",
+            run=files.delete,
+            stakes=files.stakes,
             summary=lambda arguments: arguments.path,
         ),
     ]

@@ -12,7 +12,7 @@ from aiohttp import web
 from mudbug.api import openai
 from mudbug.api.chat import ErrorBody, Problem
 from mudbug.core.errors import MudbugError, Unavailable
-from mudbug.core.events import AnyEvent, AssistantMessage, StoredEvent, TurnEnded, UserMessage
+from mudbug.core.events import AnyEvent, ApprovalRequested, AssistantMessage, StoredEvent, TurnEnded, UserMessage
 from mudbug.core.follow import Narration, turn_events
 from mudbug.core.messages import Accepted, Attachment, Incoming, new_id
 from mudbug.core.scope import LOCAL_OWNER, session_key
@@ -45,8 +45,8 @@ async def complete(call: Call, body: openai.CompletionRequest) -> web.StreamResp
         return await sse.stream(call.request, _chunks(followed, accepted, body))
     async with aclosing(followed):
         async for event in followed:
-            if isinstance(event, TurnEnded):
-                return _completion(event)
+            if ended := _last_word(event):
+                return _completion(ended)
     raise Unavailable("The reply was lost on its way here. Read it from the session's messages.")
 
 
@@ -99,6 +99,13 @@ async def _images(call: Call, key: str, message: openai.CompletionMessage) -> li
     return images
 
 
+def _last_word(event: AnyEvent) -> TurnEnded | None:
+    """A caller cannot be asked in mid-request, so a question is its answer. The turn waits on."""
+    if isinstance(event, ApprovalRequested):
+        return TurnEnded(turn=event.turn, outcome="answered", reply=event.approval.text)
+    return event if isinstance(event, TurnEnded) else None
+
+
 def _completion(ended: TurnEnded) -> web.Response:
     if ended.outcome == "failed":  # a retry would be a new turn, and could do things twice
         return error_response(502, "turn_failed", ended.reply, {"x-should-retry": "false"})
@@ -130,8 +137,9 @@ async def _chunks(
         async for event in followed:
             if text := narration.add(event):
                 yield chunk(content=text)
-            if isinstance(event, TurnEnded):
-                yield closing(event)
+            if ended := _last_word(event):
+                yield closing(ended)
+                return
 
 
 def _finish_reason(ended: TurnEnded) -> str:

@@ -1,0 +1,101 @@
+"""Answering approvals: through the API, by /approve and /deny, or with a plain yes or no."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from mudbug.core.approval import Answer, Approval, Decision
+from mudbug.core.errors import Forbidden, MudbugError, NotFound
+from mudbug.core.events import TurnEnded
+from mudbug.core.messages import Incoming
+from mudbug.core.turn import Turn
+from mudbug.plugins import Services
+from mudbug.runtime.commands import Command, Commands
+from mudbug.runtime.lanes import Lanes
+from mudbug.safety.people import People
+from mudbug.store import approvals
+from mudbug.store.database import Database, Transaction
+
+_PHRASES: dict[Answer, str] = {
+    "once": "yes|y|ok|okay|sure|approve|go ahead|yes please|好|好的|好啊|可以|行|是|是的|同意|允许|批准|确认|"
+    "/approve|/approve once",
+    "session": "/approve session",
+    "always": "always|始终允许|/approve always",
+    "deny": "no|n|nope|deny|don't|no thanks|不|不行|不要|不好|不可以|不同意|不用|否|拒绝|取消|/deny",
+}
+ANSWERS = {phrase: answer for answer, phrases in _PHRASES.items() for phrase in phrases.split("|")}
+
+
+@dataclass
+class Approvals:
+    services: Services
+
+    async def answer(self, id: str, answer: Answer, identity: str) -> Approval:
+        """Decide as this identity, and let the turn go on. A button on a chat platform calls this too."""
+
+        def decide(tx: Transaction) -> Approval:
+            approval = approvals.open_by_id(tx, id)
+            if approval is None:
+                raise NotFound(f"No approval {id} is waiting: it was answered, or has expired.")
+            if not self._entitled(identity, approval):
+                raise Forbidden("This approval is not yours to answer. The owner can answer it.")
+            self._close(tx, approval, answer, identity)
+            return approval
+
+        return await self.services[Database].write(decide, durable=True)
+
+    def overhear(self, tx: Transaction, message: Incoming) -> str | None:
+        """If the message answers its session's question, the turn that asked. Other words decline it."""
+        approval = approvals.open_in(tx, message.session) if message.origin == "person" else None
+        if approval is None:
+            return None
+        answer = ANSWERS.get(message.text.strip().rstrip(".!。！~～").lower())
+        asker = (person := self.services[People].known(message.sender)) and person.id == approval.person
+        if answer and (self._entitled(message.sender, approval) or (asker and answer == "deny")):
+            self._close(tx, approval, answer, message.sender)
+            return approval.turn
+        command = self.services[Commands].find(message)
+        if asker and not answer and not (command and command[0].aside):
+            self._close(tx, approval, "superseded", message.sender)
+        return None
+
+    def turn_ended(self, tx: Transaction, turn: Turn, ended: TurnEnded) -> None:
+        if ended.receipt:
+            approvals.close(tx, turn.scope.session.key, "cancelled")
+
+    async def command(self, default: Answer, turn: Turn, words: str) -> str:
+        say, (id, _, how) = turn.scope.say, words.lower().partition(" ")
+        if not id or id in _PHRASES:
+            waiting = await approvals.pending(self.services[Database])
+            here = turn.scope.session
+            visible = [a for a in waiting if here.situation != "group" or a.session == here.key]
+            texts = [approval.text for approval in visible if self._entitled(turn.message.sender, approval)]
+            return "\n\n".join(texts) or say("Nothing is waiting for your approval.", "没有需要你批准的操作。")
+        if how and (how not in _PHRASES or default == "deny"):
+            raise MudbugError("/approve ID [once | session | always], /deny ID")
+        answer = ANSWERS.get(f"/approve {how}", "deny") if how else default
+        await self.answer(id, answer, turn.message.sender)
+        return say("Declined.", "已拒绝。") if answer == "deny" else say("Approved.", "已批准。")
+
+    def _entitled(self, identity: str, approval: Approval) -> bool:
+        person = self.services[People].known(identity)
+        if person is None or person.role == "guest":
+            return False
+        return person.role == "owner" or (person.id == approval.person and not approval.owner_only)
+
+    def _close(self, tx: Transaction, approval: Approval, decision: Decision, by: str) -> None:
+        approvals.close(tx, approval.session, decision, by)
+        if decision in ("session", "always"):
+            approvals.grant(tx, approval.person, "" if decision == "always" else approval.session, approval.permissions)
+        tx.after(lambda: self.services[Lanes].wake(approval.session, approval.lane))
+
+
+def commands(services: Services) -> list[Command]:
+    run = services[Approvals].command
+    return [
+        Command(
+            name="approve", help=("Allow a waiting action", "批准等待中的操作"), run=partial(run, "once"), aside=True
+        ),
+        Command(
+            name="deny", help=("Decline a waiting action", "拒绝等待中的操作"), run=partial(run, "deny"), aside=True
+        ),
+    ]
