@@ -3,25 +3,27 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 import aiohttp
 
 from mudbug import net, plugins
 from mudbug.channels.supervisor import Channels
 from mudbug.config.live import Settings
+from mudbug.context import rules
 from mudbug.context.assembler import Assembler
 from mudbug.context.catalogue import Catalogue
+from mudbug.context.compaction import Compactor
 from mudbug.context.workspace import seed
 from mudbug.core import loop
 from mudbug.core.errors import MudbugError
-from mudbug.core.events import AssistantMessage
-from mudbug.core.turn import Turn
 from mudbug.memory.history import History, RecordedTools
 from mudbug.models.local.client import LocalProtocol
 from mudbug.models.resolve import Resolver
 from mudbug.models.router import Router
 from mudbug.plugins import Services
 from mudbug.runtime.approvals import Approvals
+from mudbug.runtime.budget import Budget
 from mudbug.runtime.bus import Bus
 from mudbug.runtime.commands import Commands
 from mudbug.runtime.gate import PolicyGate
@@ -80,9 +82,10 @@ async def _foundations(services: Services, stack: AsyncExitStack) -> None:
 
 def _models(services: Services, stack: AsyncExitStack) -> None:
     settings = services[Settings]
-    services.add(Resolver(settings, services[aiohttp.ClientSession]))
+    resolver = services.add(Resolver(settings, services[aiohttp.ClientSession]))
     stack.push_async_callback(services.add(LocalProtocol(settings.home)).close)
-    services.add(Router(services))
+    budget = services.add(Budget(settings, services[Database], lambda text: services[Inbox].tell_owner(text)))
+    services.add(Compactor(settings, services[Assembler], resolver, services.add(Router(services, budget))))
 
 
 def _conversation(services: Services) -> None:
@@ -105,14 +108,12 @@ def _conversation(services: Services) -> None:
 
 
 def _agent(services: Services) -> loop.Agent:
-    async def step(turn: Turn) -> AssistantMessage:
-        return await services[Router].complete(await services[Assembler].request(turn), turn.journal.emit)
-
+    step_limit = loop.step_limit(lambda: services[Settings].config.agent.max_steps)
     return loop.Agent(
-        step=step,
+        step=partial(services[Compactor].step, model=services[Router]),
         toolbox=RecordedTools(services[Catalogue], services[History]),
         gate=PolicyGate(services),
-        rules=[loop.answered, loop.step_limit(lambda: services[Settings].config.agent.max_steps)],
+        rules=[rules.nothing_faked, rules.never_blank, loop.answered, step_limit, rules.no_circles],
     )
 
 

@@ -36,14 +36,14 @@ def proxy_for(base_url: str) -> str | None:
     return proxies.get(url.scheme) or proxies.get("all")
 
 
-async def server_sent_data(stream: aiohttp.StreamReader) -> AsyncIterator[bytes]:
-    """The payload of each `data:` line. Lines may be of any length, which `readline` does not allow."""
+async def lines(stream: aiohttp.StreamReader, prefix: bytes = b"data:") -> AsyncIterator[bytes]:
+    """What follows the prefix on each line that has it. Lines may be of any length, unlike `readline`'s."""
     pending = bytearray()
     async for chunk in stream.iter_any():
         pending += chunk
         if b"\n" not in chunk:
             continue
-        *lines, pending = pending.split(b"\n")
-        for line in lines:
-            if line.startswith(b"data:"):
-                yield bytes(line[5:].strip())
+        *complete, pending = pending.split(b"\n")
+        for line in complete:
+            if line.startswith(prefix):
+                yield bytes(line[len(prefix) :].strip())

@@ -35,9 +35,10 @@ def test_recovery_resends_only_the_part_in_doubt(fresh, platform, model):
     model.script(call("slow_write", label="once"), "\n\n".join(letter * 70 for letter in "abc"))
     platform.deliver("go")
     wait_for(lambda: len(platform.sent) == 2)
-    first, second, again, third = (fresh.restart(), settled(platform))[1]
+    fresh.restart()
+    first, second, again, *rest = settled(platform)
     assert again == f"(↻ maybe sent already) {second}"
-    assert "".join((first + second + third).split()).startswith("a" * 70 + "b" * 70 + "c" * 70)
+    assert "".join("".join([first, second, *rest]).split()) == "a" * 70 + "b" * 70 + "c" * 70 + "✓`slow_writeonce`"
     assert (fresh.workspace / "trace.txt").read_text() == "once\n"
 
 

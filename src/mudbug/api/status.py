@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from mudbug.api.usage import Spend
 from mudbug.core.events import Progress
 
 
@@ -33,5 +34,6 @@ class Status(Struct, kw_only=True):
     model: ModelStatus
     lanes: dict[str, LaneStatus]
     channels: dict[str, ChannelStatus]
+    spend: Spend
     failed_deliveries: int
     config_error: str | None

@@ -17,6 +17,8 @@ COMMANDS = {
     "config": ("config:config", "Read, change and check the settings."),
     "logs": ("safety:logs", "Show who did what, and who allowed it."),
     "people": ("safety:people", "List, admit and block people."),
+    "models": ("models:models", "List providers, and test a model."),
+    "usage": ("models:usage", "Show tokens and cost."),
     "serve": ("serve:serve", "Run the gateway in the foreground."),
     "sessions": ("sessions:sessions", "List, show and export conversations."),
     "setup": ("setup:setup", "Choose the model."),

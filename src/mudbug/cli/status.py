@@ -29,6 +29,7 @@ def _rows(status: Status) -> list[tuple[str, str | None]]:
         ("Gateway", f"Mudbug {status.version}, running since {local_time(status.started_at)}"),
         ("Model", status.model.name),
         ("", status.model.notice),
+        ("Today", f"${status.spend.usd:.2f} of ${status.spend.daily_usd:.2f}"),
         ("Lanes", f"{', '.join(lanes)}; {sum(lane.unanswered for lane in status.lanes.values())} unanswered"),
         ("Channels", ", ".join(channels) or "none"),
         (

@@ -4,7 +4,8 @@ import sys
 from typing import Protocol
 
 from mudbug.cli.output import harmless
-from mudbug.core.events import AnyEvent, Progress
+from mudbug.core import receipt
+from mudbug.core.events import AnyEvent, Progress, TurnEnded
 
 
 class View(Protocol):
@@ -20,6 +21,8 @@ class PlainView:
         self._last = ""
 
     def show(self, event: AnyEvent) -> None:
+        if isinstance(event, TurnEnded) and (changes := receipt.in_brief(event.receipt)):
+            print(harmless(changes), file=sys.stderr, flush=True)
         if not isinstance(event, Progress):
             return
         tenths = 10 * event.done // event.total if event.total else None

@@ -18,7 +18,7 @@ from mudbug.core.errors import MudbugError, Unavailable
 from mudbug.core.events import AnyEvent, StepReset, Stored
 from mudbug.core.follow import turn_events
 from mudbug.core.messages import Accepted, Attachment, new_id
-from mudbug.net import server_sent_data
+from mudbug.net import lines
 from mudbug.tasks import backoff
 
 T = TypeVar("T")
@@ -69,7 +69,7 @@ class Client:
             try:
                 async with self._open("GET", session_path(session, "events"), None, {"after": after}) as response:
                     failures, pauses = 0, backoff(0.1, 4)
-                    async for event in (_events.decode(data) async for data in server_sent_data(response.content)):
+                    async for event in (_events.decode(data) async for data in lines(response.content)):
                         after = event.seq if isinstance(event, Stored) else after
                         turn = turn if isinstance(event, Stored) else event.turn
                         yield event

@@ -3,7 +3,8 @@
 import difflib
 import tomllib
 from collections.abc import Iterable
-from typing import Any, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
@@ -41,6 +42,8 @@ def _children(value: object, kind: Any, key: Key) -> list[tuple[str, object, Any
         return []
     if hasattr(kind, "__metadata__"):
         return _children(value, kind.__origin__, key)
+    if get_origin(kind) in (Union, UnionType):  # an optional table
+        return _children(value, get_args(kind)[0], key)
     if get_origin(kind) is dict:
         return [(name, child, get_args(kind)[1]) for name, child in value.items()]
     if not (isinstance(kind, type) and issubclass(kind, msgspec.Struct)):

@@ -28,17 +28,38 @@ class Gateway(Section):
     drain_seconds: Annotated[float, Meta(ge=0), doc("How long running turns get to finish at shutdown.")] = 30
 
 
+Amount = Annotated[float, Meta(ge=0)]
+
+
+class Prices(Section):
+    input: Annotated[Amount, doc("US dollars a million tokens.")]
+    output: Amount
+    cache_read: Amount | None = None
+    cache_write: Amount | None = None
+
+
 class Provider(Section):
     api: Annotated[str | None, doc("The wire protocol.")] = None
     base_url: Annotated[Url | None, doc("Where the API is.")] = None
     api_key: Annotated[str | None, SECRET, doc("Well-known providers read their own variable.")] = None
     model: Annotated[str | None, doc("The model meant when only the provider is named.")] = None
     context_window: Annotated[Positive | None, doc("In tokens.")] = None
+    prices: Annotated[Prices | None, doc("In place of the built-in table's.")] = None
+    stall_seconds: Annotated[Amount | None, doc("Silence after which a stream is given up.")] = None
+    body: Annotated[dict[str, Any] | None, doc("Fields to add to every request.")] = None
 
 
 class Agent(Section):
     max_steps: Annotated[Positive, doc("Model calls in one turn.")] = 25
     queue: Annotated[QueueMode, doc("What a message does when a turn is running.")] = "followup"
+    max_context_tokens: Annotated[int, Meta(ge=2000), doc("Compact by this size, however large the window.")] = 200_000
+    summary_model: Annotated[str | None, doc("Writes summaries. The session's own when absent.")] = None
+
+
+class Budget(Section):
+    daily_usd: Annotated[Amount, doc("The day's cap, in US dollars.")] = 10
+    daily_tokens: Annotated[int, Meta(ge=0), doc("Uncached tokens, for hosted models of unknown price.")] = 3_000_000
+    background_share: Annotated[float, Meta(ge=0, le=1), doc("The part of each cap that jobs may use.")] = 0.3
 
 
 class Lanes(Section):
@@ -117,12 +138,14 @@ class Weather(Section):
 
 class Config(Section):
     model: Annotated[str | None, doc("provider/model, an alias, or a provider alone.")] = None
+    fallbacks: Annotated[list[str], doc("Models to try, in order, when that one fails.")] = []
     timezone: Annotated[str | None, doc("An IANA zone. The machine's when absent.")] = None
     workspace: Annotated[str, doc("The owner's folder; a relative path starts at the home.")] = "workspace"
     gateway: Gateway = field(default_factory=Gateway)
     providers: dict[str, Provider] = {}
     aliases: Annotated[dict[str, str], doc("Short names for models.")] = {}
     agent: Agent = field(default_factory=Agent)
+    budget: Budget = field(default_factory=Budget)
     lanes: Lanes = field(default_factory=Lanes)
     channels: dict[str, dict[str, Any]] = {}
     people: People = field(default_factory=People)

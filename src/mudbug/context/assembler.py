@@ -8,9 +8,10 @@ from mudbug.context import prompt
 from mudbug.context.catalogue import Catalogue
 from mudbug.context.history import history
 from mudbug.context.workspace import seed
-from mudbug.core.events import AssistantMessage, Layer, PromptSet
+from mudbug.core.events import AssistantMessage, Compacted, Layer, PromptSet
 from mudbug.core.messages import Incoming
-from mudbug.core.model import Request
+from mudbug.core.model import Request, ToolSpec
+from mudbug.core.scope import Scope
 from mudbug.core.turn import Turn
 from mudbug.files import serially
 
@@ -39,18 +40,28 @@ class Assembler:
     async def request(self, turn: Turn) -> Request:
         return Request(
             scope=turn.scope,
-            system="\n\n".join(layer.text for layer in await self._standing_layers(turn) if layer.text),
+            system="\n\n".join(layer.text for layer in await self._layers(turn) if layer.text),
             messages=history(turn.journal.events),
-            tools=self._catalogue.specs(turn.scope),
+            tools=self.tools(turn),
             model=turn.message.model or turn.scope.session.settings.model,
+            think=turn.scope.session.settings.think,
+            job=turn.message.job,
         )
 
-    def fresh_layers(self, turn: Turn) -> list[Layer]:
-        return [layer for source in [*self.layers, prompt.caller_layers] for layer in source(turn.scope)]
+    def tools(self, turn: Turn) -> list[ToolSpec]:
+        return self._catalogue.specs(turn.scope)
 
-    async def _standing_layers(self, turn: Turn) -> list[Layer]:
-        """Those in the transcript, unless a turn is starting and someone has changed them."""
-        standing = next((e.layers for e in reversed(turn.journal.events) if isinstance(e, PromptSet)), None)
+    def standing_layers(self, turn: Turn) -> list[Layer] | None:
+        """Those in the transcript. A compaction has cost the cache anyway, so the prompt is read afresh after one."""
+        last = next((e for e in reversed(turn.journal.events) if isinstance(e, PromptSet | Compacted)), None)
+        return last.layers if isinstance(last, PromptSet) else None
+
+    def fresh_layers(self, turn: Turn) -> list[Layer]:
+        return [layer for source in [*self.layers, prompt.caller_layers, _pinned] for layer in source(turn.scope)]
+
+    async def _layers(self, turn: Turn) -> list[Layer]:
+        """The standing ones, unless a turn is starting and someone has changed them."""
+        standing = self.standing_layers(turn)
         if standing and turn.all(AssistantMessage):
             return standing
         if not turn.scope.workspace.exists():
@@ -60,6 +71,11 @@ class Assembler:
             return standing
         await turn.journal.record(PromptSet(layers=fresh))
         return fresh
+
+
+def _pinned(scope: Scope) -> list[Layer]:
+    rules = "".join(f"\n- {pin}" for pin in scope.session.settings.pins)
+    return [prompt.layer("pinned", rules and f"Rules that the user has pinned, which always hold:{rules}")]
 
 
 def _versions(layers: list[Layer]) -> list[tuple[str, str]]:

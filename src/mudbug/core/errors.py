@@ -47,7 +47,10 @@ ModelFault = Literal["retry", "quota", "key", "overflow", "refusal", "invalid"]
 class ModelError(MudbugError):
     code = "model_error"
 
-    def __init__(self, fault: ModelFault, message: str, retry_after: float | None = None) -> None:
+    def __init__(
+        self, fault: ModelFault, message: str, retry_after: float | None = None, window: int | None = None
+    ) -> None:
         super().__init__(message)
         self.fault = fault
         self.retry_after = retry_after
+        self.window = window  # if an overflow error says how many tokens fit

@@ -63,6 +63,8 @@ class AssistantMessage(Stored, tag="assistant", kw_only=True):
     model: str = ""  # provider/model; empty when no model wrote it
     usage: Usage = Usage()
     truncated: bool = False
+    silent: bool = False  # it held a token that means "nothing to report"
+    garbled: bool = False  # it held a call, written as text, that could not be recovered
     native: Any = None  # signatures and the like, which only the model that wrote them gets back
 
 
@@ -133,6 +135,21 @@ class Reset(Stored, tag="reset", kw_only=True):
     """The model's context starts afresh. The transcript keeps all that came before."""
 
 
+class Compacted(Stored, tag="compacted", kw_only=True):
+    """From here on, the model gets a summary in place of older events."""
+
+    summary: str
+    first_seq: int  # of those that it still gets word for word
+    steps_from: int = 0  # if this very turn grew too long, its steps before this seq are summarised too
+    untrusted: bool = False
+
+
+class Retracted(Stored, tag="retracted", kw_only=True):
+    """The model no longer sees an earlier turn, which is being tried again."""
+
+    target: str
+
+
 class TextDelta(Event, tag="text_delta", kw_only=True):
     text: str
 
@@ -178,6 +195,8 @@ StoredEvent = (
     | PlanSet
     | TurnEnded
     | Reset
+    | Compacted
+    | Retracted
 )  # fmt: skip
 LiveEvent = TextDelta | ReasoningDelta | CallDelta | StepReset | Progress | StopRequested
 AnyEvent = StoredEvent | LiveEvent

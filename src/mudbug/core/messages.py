@@ -45,6 +45,7 @@ class Incoming(Struct, kw_only=True, omit_defaults=True):
     can_ask: bool = True  # whether someone is there to answer a question
     model: str | None = None
     queue: QueueMode | None = None
+    job: str | None = None  # names the background work that it is part of, which has a budget of its own
     # These two take effect only if this message creates the session.
     lane: Lane = "main"
     situation: Situation = "private"

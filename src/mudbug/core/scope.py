@@ -1,7 +1,7 @@
 """Who is speaking, where, and with which workspace."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +12,7 @@ from mudbug.core.messages import Address, Lane, QueueMode, Situation
 
 Role = Literal["owner", "member", "guest"]
 Language = Literal["en", "zh"]
+Think = Literal["off", "low", "medium", "high"]
 
 LOCAL_OWNER = "local:owner"  # the identity of whoever holds the gateway's token
 MAX_SESSION_NAME = 200
@@ -43,7 +44,7 @@ class Person(Struct, frozen=True):
 class SessionSettings(Struct, frozen=True, omit_defaults=True):
     queue: QueueMode | None = None
     model: str | None = None
-    think: str | None = None
+    think: Think | None = None
     pins: tuple[str, ...] = ()
     instructions: str = ""  # a caller's own system message
 
@@ -62,6 +63,14 @@ class Session(Struct, frozen=True):
     turn_seq: int  # of the last event that a queued turn wrote
     writer: int  # rises each time the session is taken, which fences off the writer before
     context_seq: int  # events before it no longer bear on what the model is sent
+
+
+def detached_session(name: str, language: Language = "en") -> Session:
+    """For a model call that belongs to no conversation. It is never stored."""
+    now = datetime.now(UTC)
+    return Session(
+        f"system:owner:{name}", "cron", "scheduled", "", language, None, SessionSettings(), now, now, 0, 0, 0, 0
+    )
 
 
 class Scope(Struct, frozen=True):

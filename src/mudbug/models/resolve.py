@@ -1,5 +1,6 @@
 """From a model's name, or from none, to a provider and a model."""
 
+import dataclasses
 from contextlib import suppress
 
 import aiohttp
@@ -10,6 +11,7 @@ from mudbug import plugins
 from mudbug.config.live import Settings
 from mudbug.config.problems import suggest
 from mudbug.core.errors import ModelError
+from mudbug.models.facts import look_up
 from mudbug.models.target import Provider, Target
 from mudbug.net import proxy_for
 
@@ -36,6 +38,8 @@ class Resolver:
         rows: dict[str, Provider] = {}
         for point in plugins.registered("providers").values():
             rows |= point.load()
+        if host := self._settings.variables.get("OLLAMA_HOST"):
+            rows["ollama"] = replace(rows["ollama"], base_url=_ollama_url(host))
         for name, section in self._settings.config.providers.items():
             given = {key: value for key, value in asdict(section).items() if value is not None}
             rows[name] = replace(rows.get(name, Provider(title=name)), **given)
@@ -84,7 +88,10 @@ class Resolver:
             raise ModelError("key", f"There is no key for {provider_name}: set {where}.")
         if not provider.base_url and provider.api != "builtin":
             raise ModelError("invalid", f"{provider_name} has no address: set providers.{provider_name}.base_url.")
-        return Target(provider_name, provider, model or provider.model or await self._served(provider_name, provider))
+        model = model or provider.model or await self._served(provider_name, provider)
+        facts = look_up(f"{provider_name}/{model}")
+        priced = dataclasses.replace(facts, tiers=((0, provider.prices),)) if provider.prices else facts
+        return Target(provider_name, replace(provider, base_url=provider.base_url.rstrip("/")), model, priced)
 
     async def _served(self, name: str, provider: Provider) -> str:
         """The first chat model that the server lists."""
@@ -103,3 +110,9 @@ class Resolver:
 
     def _key(self, provider: Provider) -> str:
         return next(filter(None, map(self._settings.variables.get, provider.key_variables)), "").strip()
+
+
+def _ollama_url(host: str) -> str:
+    """OLLAMA_HOST is written as Ollama takes it: the scheme and the port may be left out."""
+    address = host if "://" in host else f"http://{host}{'' if ':' in host else ':11434'}"
+    return f"{address.replace('//0.0.0.0', '//127.0.0.1').rstrip('/')}/v1"

@@ -1,6 +1,7 @@
-"""Posting a request to a provider and reading its server-sent events."""
+"""Posting a request to a provider and reading its stream."""
 
-from collections.abc import AsyncGenerator
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
 
 import aiohttp
 import msgspec
@@ -8,30 +9,48 @@ import msgspec
 from mudbug.core.errors import ModelError
 from mudbug.models.faults import classify
 from mudbug.models.target import Target
-from mudbug.net import proxy_for, server_sent_data
+from mudbug.net import lines, proxy_for
+from mudbug.plugins import Services
 
-TIMEOUT = aiohttp.ClientTimeout(sock_connect=15, sock_read=300)
+STALL_SECONDS = {False: 180, True: 600}  # by whether it is local, where a long prompt is slow to read
+TIMEOUT = aiohttp.ClientTimeout(sock_connect=15)
+_PINGS = (b'{"type": "ping"}', b'{"type":"ping"}')
 
 
-async def post_stream(
-    http: aiohttp.ClientSession, target: Target, path: str, headers: dict[str, str], body: object
-) -> AsyncGenerator[bytes, None]:
-    base_url = target.provider.base_url.rstrip("/")
-    try:
-        async with http.post(
-            base_url + path,
-            data=msgspec.json.encode(body),
-            headers={"Content-Type": "application/json", **headers},
-            proxy=proxy_for(base_url),
-            timeout=TIMEOUT,
-        ) as response:
-            if response.status != 200:
-                raise classify(target, response.status, await response.read(), response.headers)
-            async for data in server_sent_data(response.content):
-                yield data
-    except (aiohttp.ClientError, TimeoutError) as error:
-        cause = str(error) or "it timed out"
-        raise ModelError(
-            "retry",
-            f"{target.name} cannot be reached at {base_url} ({cause}): check the address and the network.",
-        ) from None
+class HttpProtocol:
+    def __init__(self, services: Services) -> None:
+        self._http = services[aiohttp.ClientSession]
+
+    async def post(
+        self, target: Target, url: str, headers: dict[str, str], body: object, prefix: bytes = b"data:"
+    ) -> AsyncGenerator[bytes, None]:
+        """The lines that have the prefix, without it. Keep-alives do not count as signs of life."""
+        patience = target.provider.stall_seconds or STALL_SECONDS[target.free]
+        data, headers = msgspec.json.encode(body), {"Content-Type": "application/json", **headers}
+        try:
+            async with asyncio.timeout(patience):
+                response = await self._http.post(
+                    url, data=data, headers=headers, proxy=proxy_for(url), timeout=TIMEOUT, allow_redirects=False
+                )
+            async with response:
+                async with asyncio.timeout(patience):
+                    await _check(target, response, url)
+                stream = (line async for line in lines(response.content, prefix) if line and line not in _PINGS)
+                while line := await _next(stream, patience):
+                    yield line
+        except TimeoutError:
+            raise ModelError("retry", "it stalled, and timed out") from None
+        except aiohttp.ClientError as error:
+            raise ModelError("retry", f"the connection to {url} failed: {type(error).__name__}") from None
+
+
+async def _next(stream: AsyncIterator[bytes], patience: float) -> bytes:
+    async with asyncio.timeout(patience):
+        return await anext(stream, b"")
+
+
+async def _check(target: Target, response: aiohttp.ClientResponse, url: str) -> None:
+    if response.status != 200 or response.content_type == "application/json":
+        raise classify(target, response.status, await response.read(), response.headers)
+    if response.content_type == "text/html":
+        raise ModelError("invalid", f"{url} is a web page; a base_url usually ends in /v1")

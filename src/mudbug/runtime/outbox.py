@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 
+from mudbug.core import receipt
 from mudbug.core.channel import Channel, Outgoing, Undeliverable
 from mudbug.core.messages import Address
 from mudbug.core.turn import Turn
@@ -26,7 +27,7 @@ class Outbox:
         """Clients read the transcript, so only a session on a chat platform has anything to send."""
         address = turn.message.address or turn.scope.session.address
         if address and text:
-            self.send(tx, turn.scope.session.key, address, text)
+            self.send(tx, turn.scope.session.key, address, f"{text}\n\n{receipt.in_brief(turn.receipt())}".strip())
 
     def send(self, tx: Transaction, session: str, address: Address, text: str) -> None:
         outbox.add(tx, session, address, text)

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -35,7 +36,7 @@ class LocalProtocol:
             pass
 
     async def complete(self, target: Target, request: Request, emit: Emit) -> AssistantMessage:
-        chunks = self._chunks(target.model, chat_completions.encode(target, request), emit)
+        chunks = self._chunks(target.model, chat_completions.encode(target, replace(request, images={})), emit)
         message = await chat_completions.decode(target, chunks, emit)
         message.model = f"{target.provider_name}/{self.loaded}"
         return message
@@ -53,9 +54,9 @@ class LocalProtocol:
                     else:
                         self._report(item, emit)
         except ChildDied as error:
-            raise ModelError("retry", f"{error} The built-in model may have run out of memory.") from None
+            raise ModelError("retry", f"{error} It may have run out of memory") from None
         except MudbugError as error:
-            raise ModelError("invalid", f"{error} `mudbug setup` chooses another model.") from None
+            raise MudbugError(f"{error} `mudbug setup` chooses another model.") from None
 
     def _report(self, item: dict[str, Any], emit: Emit) -> None:
         self.loaded = item.get("model", self.loaded)

@@ -47,7 +47,7 @@ class Engine:
                 note_failure(self._root, weights)
                 problem = f"{weights.repository} could not be had ({str(error).strip().splitlines()[0][:120]})."
                 yield {"progress": {"label": problem}}
-        raise RuntimeError(f"{problem} Set HF_ENDPOINT to a mirror, or run `mudbug setup` to use a provider.")
+        raise RuntimeError(f"{problem} Set HF_ENDPOINT to a mirror if huggingface.co is out of reach.")
 
 
 def _load(weights: Weights, folder: Path) -> Any:

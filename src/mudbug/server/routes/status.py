@@ -11,6 +11,7 @@ from mudbug.core.errors import Unavailable
 from mudbug.core.events import now
 from mudbug.models.local.client import LocalProtocol
 from mudbug.models.resolve import Resolver
+from mudbug.runtime.budget import Budget
 from mudbug.runtime.inbox import Inbox
 from mudbug.runtime.lanes import Lanes
 from mudbug.server import openapi
@@ -49,6 +50,7 @@ async def status(call: Call) -> Status:
         model=await _model(call),
         lanes={name: LaneStatus(s.limit(), s.running, unanswered[name]) for name, s in call[Lanes].slots.items()},
         channels={name: ChannelStatus(error) for name, error in call[Channels].errors.items()},
+        spend=await call[Budget].spend(),
         failed_deliveries=len(await outbox.failed(call[Database])),
         config_error=call[Settings].error,
     )
