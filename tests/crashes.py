@@ -26,7 +26,9 @@ def kill_at_random(gateway, model, kills, seed):
     model.respond = answer
     chance, done, sent = random.Random(seed), threading.Event(), defaultdict(list)
     senders = [threading.Thread(target=_send, args=(gateway, f"s{n}", sent, done)) for n in range(SESSIONS)]
-    gateway.with_plugins().launch("serve")  # the very first start is killed too
+    gateway.with_plugins().configure(budget={"daily_tokens": 10**12}).launch(
+        "serve"
+    )  # the very first start is killed too
     for sender in senders:
         sender.start()
     try:
