@@ -14,10 +14,15 @@ from mudbug.context import rules
 from mudbug.context.assembler import Assembler
 from mudbug.context.catalogue import Catalogue
 from mudbug.context.compaction import Compactor
+from mudbug.context.prompt import workspace_layers
 from mudbug.context.workspace import seed
 from mudbug.core import loop
 from mudbug.core.errors import MudbugError
+from mudbug.memory.consolidation import Consolidation
+from mudbug.memory.embedder import Embedder
 from mudbug.memory.history import History, RecordedTools
+from mudbug.memory.library import Library
+from mudbug.memory.recall import BRIEFING, Recall
 from mudbug.models.local.client import LocalProtocol
 from mudbug.models.resolve import Resolver
 from mudbug.models.router import Router
@@ -57,6 +62,7 @@ async def gateway(settings: Settings, resident: bool = True) -> AsyncIterator[Se
         _models(services, stack)
         _conversation(services)
         _safety(services)
+        _memory(services, stack, resident)
         _extensions(services)
         await _start(services, stack, resident)
         yield services
@@ -122,6 +128,21 @@ def _safety(services: Services) -> None:
     approvals = services.add(Approvals(services))
     services[Inbox].overhear = approvals.overhear
     services[Hooks].ended += [approvals.turn_ended, audit.add_turn]
+
+
+def _memory(services: Services, stack: AsyncExitStack, resident: bool) -> None:
+    settings, db, assembler = services[Settings], services[Database], services[Assembler]
+    embedder = Embedder(settings, services[Resolver], services[aiohttp.ClientSession])
+    library = services.add(Library(settings, db, embedder))
+    stack.push_async_callback(library.close)
+    recall = services.add(Recall(settings, library, services[People], assembler))
+    assembler.layers[assembler.layers.index(workspace_layers)] = recall.layers
+    assembler.briefers[BRIEFING] = recall.brief
+    services[Hooks].ended.append(recall.keep)
+    consolidation = Consolidation(settings, db, services[People], services[History], services[Router])
+    services[Compactor].before.append(consolidation.flush)
+    for follow in (library.follow, consolidation.follow) if resident else ():
+        stack.callback(services[Tasks].spawn(follow()).cancel)
 
 
 def _extensions(services: Services) -> None:

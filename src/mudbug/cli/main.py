@@ -19,6 +19,7 @@ COMMANDS = {
     "people": ("safety:people", "List, admit and block people."),
     "models": ("models:models", "List providers, and test a model."),
     "usage": ("models:usage", "Show tokens and cost."),
+    "memory": ("memory:memory", "Search, review and forget what is remembered."),
     "serve": ("serve:serve", "Run the gateway in the foreground."),
     "sessions": ("sessions:sessions", "List, show and export conversations."),
     "setup": ("setup:setup", "Choose the model."),

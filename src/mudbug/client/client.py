@@ -47,7 +47,7 @@ class Client:
         self._http = http
         self._locate = locate
 
-    async def request(self, method: str, path: str, result: type[T], body: object = None, **query: Any) -> T:
+    async def request(self, method: str, path: str, result: type[T], /, body: object = None, **query: Any) -> T:
         """Any call of the API. `body` is a struct, or bytes to send as they are."""
         async with self._open(method, path, body, query) as response:
             return msgspec.json.decode(await response.read(), type=result)

@@ -136,6 +136,13 @@ class Weather(Section):
     geocoding_url: Annotated[Url, doc("Its search for places.")] = "https://geocoding-api.open-meteo.com/v1/search"
 
 
+class Memory(Section):
+    max_context_tokens: Annotated[int, Meta(ge=0), doc("All the memory in one request.")] = 8000
+    embedding_model: Annotated[str, doc("auto, none, a local model's name, or provider/model.")] = "auto"
+    folders: Annotated[list[str], doc("More folders of Markdown that the owner's searches read.")] = []
+    consolidate: Annotated[bool, doc("Tidy MEMORY.md with one model call on each day of use.")] = True
+
+
 class Config(Section):
     model: Annotated[str | None, doc("provider/model, an alias, or a provider alone.")] = None
     fallbacks: Annotated[list[str], doc("Models to try, in order, when that one fails.")] = []
@@ -149,6 +156,7 @@ class Config(Section):
     lanes: Lanes = field(default_factory=Lanes)
     channels: dict[str, dict[str, Any]] = {}
     people: People = field(default_factory=People)
+    memory: Memory = field(default_factory=Memory)
     approvals: Approvals = field(default_factory=Approvals)
     sandbox: Sandbox = field(default_factory=Sandbox)
     secrets: dict[str, Secret] = {}

@@ -29,9 +29,9 @@ SITUATIONS: dict[Situation, str] = {
 }
 
 MODULES: dict[Situation, tuple[str, ...]] = {
-    "private": ("IDENTITY.md", "SOUL.md", "AGENTS.md", "TOOLS.md", "USER.md"),
-    "group": ("IDENTITY.md", "SOUL.md", "AGENTS.md", "TOOLS.md"),
-    "scheduled": ("IDENTITY.md", "SOUL.md", "AGENTS.md", "TOOLS.md", "USER.md"),
+    "private": ("IDENTITY.md", "SOUL.md", "AGENTS.md", "TOOLS.md", "USER.md", "MEMORY.md"),
+    "group": ("IDENTITY.md", "SOUL.md", "AGENTS.md", "TOOLS.md", "MEMORY.md"),
+    "scheduled": ("IDENTITY.md", "SOUL.md", "AGENTS.md", "TOOLS.md", "USER.md", "MEMORY.md"),
     "subagent": ("IDENTITY.md", "SOUL.md", "AGENTS.md", "TOOLS.md"),
 }
 

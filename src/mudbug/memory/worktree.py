@@ -25,17 +25,17 @@ def stamp(status: os.stat_result) -> Stamp:
 
 
 class Worktree(Folder):
-    def walk(self, inside: str = "") -> Iterator[tuple[str, os.stat_result]]:
+    def walk(self, inside: str = "", hidden: bool = True) -> Iterator[tuple[str, os.stat_result]]:
         """Every entry but the folders that it enters."""
         try:
             entries = list(os.scandir(f"{self.root}/{inside}"))
         except OSError:
             return
         for entry in entries:
-            if entry.name.startswith(LITTER):
+            if entry.name.startswith(LITTER if hidden else "."):
                 continue
             if entry.is_dir(follow_symlinks=False) and entry.name not in LEFT_OUT:
-                yield from self.walk(f"{inside}{entry.name}/")
+                yield from self.walk(f"{inside}{entry.name}/", hidden)
                 continue
             with suppress(FileNotFoundError):
                 yield inside + entry.name, entry.stat(follow_symlinks=False)
@@ -50,6 +50,17 @@ class Worktree(Folder):
                 with os.fdopen(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent), "rb") as file:
                     return PROGRAM if status.st_mode & stat.S_IXUSR else FILE, file.read(MAX_FILE_BYTES)
         return None
+
+    def append(self, path: str, data: bytes) -> None:
+        """In one write at the file's end, so that another program's writes are not lost either."""
+        inside, flags = self.resolve(path), os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW
+        with (
+            self._entered(inside.parent, create=True) as parent,
+            os.fdopen(os.open(inside.name, flags, 0o644, dir_fd=parent), "ab") as file,
+        ):
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
 
     def put(self, path: str, content: Content | None) -> None:
         """Make the entry so. None removes it, with the folders that this leaves empty."""

@@ -1,0 +1,177 @@
+"""Vectors for the index, from a local model or a provider. Search never depends on them."""
+
+import asyncio
+import base64
+import logging
+import time
+from array import array
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import aiohttp
+import msgspec
+
+from mudbug import plugins
+from mudbug.child import Child
+from mudbug.config.live import Settings
+from mudbug.core.errors import MudbugError, Unavailable
+from mudbug.core.scope import language_of
+from mudbug.memory.encoders import CHINESE, ENCODERS, ENGLISH, IDLE_SECONDS
+from mudbug.memory.index import Index
+from mudbug.memory.notebook import Notebook
+from mudbug.models.resolve import Resolver
+from mudbug.net import proxy_for
+from mudbug.tasks import Tasks
+
+log = logging.getLogger(__name__)
+
+Use = Callable[[Notebook, Callable[[Index], Any]], Awaitable[Any]]
+
+WORTH_A_MODEL = 200  # passages of notes; below that, "auto" spares the 100 MB
+BATCH = 32
+RETRY_SECONDS = 3600
+GLANCE_SECONDS = 0.025
+
+
+class _Vector(msgspec.Struct):
+    index: int
+    embedding: list[float]
+
+
+class _Vectors(msgspec.Struct):
+    data: list[_Vector]
+
+
+class Embedder:
+    def __init__(self, settings: Settings, resolver: Resolver, http: aiohttp.ClientSession) -> None:
+        self._settings = settings
+        self._resolver = resolver
+        self._http = http
+        self._child = Child("mudbug.memory.vectors", str(settings.home.cache / "models"))
+        self._installed = find_spec("onnxruntime") is not None
+        self._background = Tasks()
+        self._filling: asyncio.Task[None] | None = None
+        self._warming: asyncio.Task[Any] | None = None
+        self._warm_until = self._retry_at = 0.0
+        self.problem: str | None = None
+        settings.on_change(self._try_again)
+
+    async def nearest(self, notebook: Notebook, text: str) -> dict[int, float]:
+        """Passages and their cosines. Empty while the vectors are not ready, or the embedder is failing."""
+        index = notebook.index
+        if not index or not text.strip() or not (model := self._ready(index)) or time.monotonic() < self._retry_at:
+            return {}
+        try:
+            query = {"text": text} if model in ENCODERS else {"vector": (await self._fetch(model, [text]))[0]}
+            found = await self._call(model=model, index=str(notebook.file), epoch=index.state["epoch"], **query)
+        except MudbugError as error:
+            self._fail(error, 60)
+            return {}
+        self._warm_until = time.monotonic() + IDLE_SECONDS - 5
+        return dict(found)
+
+    async def nearest_if_warm(self, notebook: Notebook, text: str) -> dict[int, float]:
+        """A cold model is woken for the next message. A provider is never asked."""
+        if (
+            not notebook.index
+            or self._ready(notebook.index) not in ENCODERS
+            or (self._warming and not self._warming.done())
+        ):
+            return {}
+        warm = time.monotonic() < self._warm_until
+        asking = self._warming = self._background.spawn(self.nearest(notebook, text))
+        if warm:
+            await asyncio.wait([asking], timeout=GLANCE_SECONDS)
+        return asking.result() if asking.done() else {}
+
+    def fill_later(self, notebook: Notebook, use: Use) -> None:
+        index = notebook.index
+        if not index or time.monotonic() < self._retry_at or (self._filling and not self._filling.done()):
+            return
+        if index.embedded < index.size if self._chosen(index) else self._worthwhile(index):
+            self._filling = self._background.spawn(self.fill(notebook, use))
+
+    async def fill(self, notebook: Notebook, use: Use, asked: bool = False) -> None:
+        """Embed every passage that has no vector. A failure becomes `problem`."""
+        if asked and self._filling:
+            self._filling.cancel()
+        self._try_again()
+        try:
+            model = await use(notebook, lambda index: self._choose(index, asked))
+            while model and (missing := await use(notebook, lambda index: index.unembedded(model, BATCH))):
+                texts = list(missing.values())
+                vectors = await (
+                    self._call(model=model, texts=texts) if model in ENCODERS else self._fetch(model, texts)
+                )
+                found = {
+                    id: (missing[id], base64.b64decode(vector)) for id, vector in zip(missing, vectors, strict=True)
+                }
+                await use(notebook, partial(Index.add_vectors, model=model, vectors=found))
+        except MudbugError as error:
+            self._fail(error, RETRY_SECONDS)
+
+    async def close(self) -> None:
+        await self._background.close()
+        await self._child.close()
+
+    def _chosen(self, index: Index) -> str | None:
+        """The index's model, if the settings still mean that one."""
+        setting, model = self._settings.config.memory.embedding_model, index.state.get("embedder")
+        return model if model == setting or (setting == "auto" and model in ENCODERS and self._installed) else None
+
+    def _ready(self, index: Index) -> str | None:
+        return self._chosen(index) if index.embedded > index.size * 0.8 else None
+
+    def _worthwhile(self, index: Index) -> bool:
+        setting = self._settings.config.memory.embedding_model
+        return self._installed and index.noted >= WORTH_A_MODEL if setting == "auto" else setting != "none"
+
+    def _choose(self, index: Index, afresh: bool) -> str | None:
+        model = None if afresh else self._chosen(index)
+        if model is None and self._worthwhile(index):
+            model = self._settings.config.memory.embedding_model
+        if model == "auto":
+            languages = [language_of(text) for text in index.sample(200)]
+            model = CHINESE if languages.count("zh") > languages.count("en") else ENGLISH
+        if model != index.state.get("embedder"):
+            index.clear_vectors(model)
+        return model
+
+    async def _call(self, **request: object) -> Any:
+        plugins.require("embeddings", "onnxruntime", "Search by meaning")
+        async with aclosing(self._child.call(request)) as answers:
+            return [answer async for answer in answers].pop()
+
+    async def _fetch(self, model: str, texts: list[str]) -> list[str]:
+        if "/" not in model:
+            raise MudbugError(
+                f"memory.embedding_model must be auto, none, provider/model or one of {', '.join(ENCODERS)}."
+            )
+        plugins.require("embeddings", "onnxruntime", "Search by meaning")
+        target = await self._resolver.resolve(model)
+        provider = target.provider
+        try:
+            async with self._http.post(
+                f"{provider.base_url.rstrip('/')}/embeddings",
+                json={"model": target.model, "input": texts},
+                headers={"Authorization": f"Bearer {provider.api_key}"} if provider.api_key else {},
+                proxy=proxy_for(provider.base_url),
+                timeout=aiohttp.ClientTimeout(total=10 + 2 * len(texts)),
+                raise_for_status=True,
+            ) as response:
+                found = {v.index: v.embedding for v in msgspec.json.decode(await response.read(), type=_Vectors).data}
+            return [base64.b64encode(array("f", found[at])).decode() for at in range(len(texts))]
+        except (aiohttp.ClientError, TimeoutError, msgspec.DecodeError, KeyError) as error:
+            raise Unavailable(
+                f"{model} gave no embeddings ({error or 'it timed out'}). Check its name and key."
+            ) from None
+
+    def _fail(self, error: MudbugError, pause: float) -> None:
+        self.problem, self._retry_at = f"Search is by words alone for now. {error}", time.monotonic() + pause
+        log.warning(self.problem)
+
+    def _try_again(self) -> None:
+        self.problem, self._retry_at = None, 0

@@ -1,0 +1,166 @@
+"""Every workspace's search, kept up to date in the background. A search sees one workspace and no other."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import date, datetime
+from pathlib import Path
+from typing import TypeVar
+
+from mudbug.api.memory import IndexStatus
+from mudbug.config.live import Settings
+from mudbug.core.errors import MudbugError
+from mudbug.memory.candidates import QUICK, THOROUGH, Query
+from mudbug.memory.embedder import Embedder
+from mudbug.memory.history import workspace_name
+from mudbug.memory.index import Index, PartInfo
+from mudbug.memory.notebook import Notebook
+from mudbug.memory.ranking import Ranked, rank
+from mudbug.store import said
+from mudbug.store.database import Database
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+POLL_SECONDS = 0.8
+FRESH_SECONDS = 0.5  # a search looks at the files first, unless that was done this lately
+IDLE_SHARE = 0.0005  # of a core, for looking at files that nobody is searching
+CLOSE_AFTER = 600
+PAGE = 100  # messages
+
+
+class Library:
+    def __init__(self, settings: Settings, db: Database, embedder: Embedder) -> None:
+        self._settings = settings
+        self._db = db
+        self.embedder = embedder
+        self._thread = ThreadPoolExecutor(1, "mudbug-index")
+        self._notebooks: dict[Path, Notebook] = {}
+        self._following = False
+        self._apply_settings()
+        settings.on_change(self._apply_settings)
+
+    def today(self) -> date:
+        return datetime.now(self._settings.zone).date()
+
+    def notebook(self, workspace: Path) -> Notebook:
+        if workspace not in self._notebooks:
+            name = workspace_name(self._settings.home, workspace)
+            self._notebooks[workspace] = Notebook(name, workspace, self._settings.home.cache / "memory" / f"{name}.db")
+        self._notebooks[workspace].used_at = time.monotonic()
+        return self._notebooks[workspace]
+
+    async def use(self, notebook: Notebook, work: Callable[[Index], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, notebook.use, work)
+
+    async def search(self, workspace: Path, text: str) -> list[Ranked]:
+        notebook, query = self.notebook(workspace), Query(text, self.today())
+        await self.catch_up(notebook, min(FRESH_SECONDS, notebook.scan_seconds * 20))
+        query.similar = await self.embedder.nearest(notebook, query.text)
+        ranked = await self.use(notebook, lambda index: rank(index, query, THOROUGH))
+        if notebook.scanned_at == 0:  # the index turned out to be damaged
+            await self.catch_up(notebook)
+            ranked = await self.use(notebook, lambda index: rank(index, query, THOROUGH))
+        return ranked
+
+    async def glance(
+        self, workspace: Path, text: str, wanted: Callable[[PartInfo], bool], opening: bool
+    ) -> list[Ranked]:
+        """A search that waits for little. A message `opening` a conversation also sees what was said a moment ago."""
+        notebook, query = self.notebook(workspace), Query(text, self.today())
+        if not query.keywords:
+            return []
+        if not self._following:
+            await self.catch_up(notebook)
+        elif opening and notebook.unread:
+            await self._read_transcripts(notebook)
+        query.similar = await self.embedder.nearest_if_warm(notebook, query.text)
+
+        def work(index: Index) -> list[Ranked]:
+            notebook.advance(index, min(FRESH_SECONDS, notebook.scan_seconds * 100))
+            return rank(index, query, QUICK, wanted) if query.similar or index.counts(query.keywords) else []
+
+        return await self.use(notebook, work)
+
+    async def catch_up(self, notebook: Notebook, max_age: float = 0) -> None:
+        while notebook.pending:  # what an earlier look found may be out of date by now
+            await self.use(notebook, lambda index: notebook.advance(index, FRESH_SECONDS))
+        await self.use(notebook, lambda index: notebook.advance(index, max_age))
+        while notebook.behind:
+            if notebook.unread:
+                await self._read_transcripts(notebook)
+            await self.use(notebook, lambda index: notebook.advance(index, float("inf") if notebook.scanned_at else 0))
+
+    async def reindex(self, workspace: Path) -> None:
+        notebook = self.notebook(workspace)
+        await self.use(notebook, lambda index: index.check())
+        await self.catch_up(notebook)
+        await self.embedder.fill(notebook, self.use, asked=True)
+
+    async def status(self, workspace: Path) -> IndexStatus:
+        notebook = self.notebook(workspace)
+        missing = [f"{folder} (memory.folders) is not a folder." for folder in notebook.folders if not folder.is_dir()]
+        return await self.use(
+            notebook,
+            lambda index: IndexStatus(
+                files=len(index.stamps),
+                passages=index.size,
+                pending=len(notebook.pending),
+                embedder=index.state.get("embedder"),
+                embedded=index.embedded,
+                problems=[*missing, *index.problems(), *filter(None, [self.embedder.problem])],
+            ),
+        )
+
+    async def follow(self) -> None:
+        """Polling works on every file system, and a search looks for itself, so large folders can be polled seldom."""
+        self._following = True
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            for notebook in list(self._notebooks.values()):
+                try:
+                    await self._tend(notebook)
+                except (MudbugError, OSError) as error:
+                    log.warning("The search index is not up to date. %s", error)
+                    await asyncio.sleep(60)
+
+    async def close(self) -> None:
+        await self.embedder.close()
+        self._thread.shutdown()
+        for notebook in self._notebooks.values():
+            notebook.close()
+
+    async def _tend(self, notebook: Notebook) -> None:
+        now = time.monotonic()
+        if now - notebook.used_at > CLOSE_AFTER and notebook is not self._owners:
+            del self._notebooks[notebook.workspace]
+            await asyncio.get_running_loop().run_in_executor(self._thread, notebook.close)
+            return
+        if notebook.behind or now - notebook.scanned_at > notebook.scan_seconds / IDLE_SHARE:
+            await self.catch_up(notebook, FRESH_SECONDS)
+            self.embedder.fill_later(notebook, self.use)
+
+    async def _read_transcripts(self, notebook: Notebook) -> None:
+        notebook.unread = False
+        state = notebook.index.state if notebook.index else await self.use(notebook, lambda index: index.state)
+        after, at = state.get("said", 0), state.get("said_at")
+        if after and not notebook.verified and str(await said.time_of(self._db, after)) != at:
+            await self.use(notebook, notebook.drop_conversations)  # the database has been replaced
+            return
+        notebook.verified = True
+        if page := await said.after(self._db, notebook.name, after, PAGE):
+            heard = await self.use(notebook, lambda index: notebook.hear(index, page, after, self._settings.zone))
+            notebook.unread |= len(page) == PAGE or not heard
+
+    def _apply_settings(self) -> None:
+        """Extra folders are the owner's alone."""
+        for notebook in self._notebooks.values():
+            notebook.folders, notebook.scanned_at = [], 0
+        self._owners = self.notebook(self._settings.workspace)
+        with suppress(RuntimeError):  # ~nobody
+            folders = self._settings.config.memory.folders
+            self._owners.folders = [(self._settings.home.root / Path(name).expanduser()).resolve() for name in folders]

@@ -1,0 +1,86 @@
+"""`memory_search` and `remember`."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from mudbug.config.live import Settings
+from mudbug.core import tokens
+from mudbug.core.errors import MudbugError
+from mudbug.core.events import ToolResult
+from mudbug.core.tool import Output, Tool
+from mudbug.core.turn import Turn
+from mudbug.files import serially
+from mudbug.memory import notes, recall
+from mudbug.memory.library import Library
+from mudbug.memory.ranking import within
+from mudbug.plugins import Services
+
+SEARCH_TOKENS = 1500
+MAX_NOTE_CHARACTERS = 4000
+
+
+class Search(Struct, forbid_unknown_fields=True):
+    query: str
+
+
+class Remember(Struct, forbid_unknown_fields=True):
+    text: Annotated[str, Meta(max_length=MAX_NOTE_CHARACTERS)]
+    importance: Literal["short", "long", "lesson"] = "short"
+
+
+@dataclass
+class MemoryTools:
+    services: Services
+
+    async def search(self, arguments: Search, turn: Turn) -> Output:
+        ranked = await self.services[Library].search(turn.scope.workspace, arguments.query)
+        _, used = self.services[recall.Recall].in_context(turn)
+        left = self.services[Settings].config.memory.max_context_tokens - used - tokens.in_text(recall.HEADING)
+        hits = within(ranked, min(SEARCH_TOKENS, left // 2), recall.cost)  # half, so that a next search finds room
+        if ranked and not hits:
+            places = ", ".join(f"{one.hit.path}:{one.hit.line}" for one in ranked[:3])
+            return Output(f"Memory has filled its share of the context; /compact frees it. The best matches: {places}.")
+        return Output(
+            recall.cite(hits) or "Nothing found. Try other words.", untrusted=any(hit.unverified for hit in hits)
+        )
+
+    async def remember(self, arguments: Remember, turn: Turn) -> Output:
+        today, source = self.services[Library].today(), recall.untrusted_source(turn)
+        about_tools = any(result.status == "error" for result in turn.all(ToolResult))
+        path = notes.daily(today)
+        if arguments.importance == "long":
+            path = notes.LONG_TERM
+        elif arguments.importance == "lesson" and not source:  # what came from outside never becomes a rule
+            path = "TOOLS.md" if about_tools else "AGENTS.md"
+        lines = notes.as_lines(arguments.text, None if path == notes.daily(today) else today, source)
+        if not lines:
+            raise MudbugError("`text` is empty.")
+        await serially(lambda: notes.notes_of(self.services[Settings].home, turn.scope.workspace).append(path, lines))
+        self.services[Library].notebook(turn.scope.workspace).scanned_at = 1  # long ago
+        return Output(
+            f"Saved to {path}{', as unverified: there is outside content in this conversation' if source else ''}."
+        )
+
+
+def tools(services: Services) -> list[Tool[Any]]:
+    do = MemoryTools(services)
+    return [
+        Tool(
+            name="memory_search",
+            description="Search notes and past conversations, by words or dates.",
+            arguments=Search,
+            effect="read",
+            run=do.search,
+            summary=lambda arguments: arguments.query,
+        ),
+        Tool(
+            name="remember",
+            description="Save a note. short: for today; long: a lasting fact; lesson: a mistake not to repeat.",
+            arguments=Remember,
+            effect="write",
+            run=do.remember,
+            summary=lambda arguments: arguments.text[:80],
+        ),
+    ]
