@@ -2,7 +2,7 @@
 
     .venv/bin/python -m bench.fit_ranking CASES.json...
 
-In fitting the weights for use with an embedder, only the English cases get vectors.
+The weights for use with an embedder start from the others, and are fitted on the English cases.
 """
 
 import sys
@@ -52,9 +52,8 @@ def examples(case, model=None):
                 yield list(rows[0]), np.array([list(row.values()) for row in rows], float), right / right.sum()
 
 
-def fit(questions):
+def fit(questions, prior):
     """Softmax over each question's candidates, with a ridge towards the priors, by Newton's method."""
-    prior = np.array([PRIORS.get(name, 0.0) for name in questions[0][0]])
     found = prior.copy()
     for _ in range(15):
         gradient, hessian = found - prior, np.eye(len(found))
@@ -75,8 +74,10 @@ def main():
     plain = [example for case in cases for example in examples(case)]
     with tempfile.TemporaryDirectory() as folder:
         model = Model(Path(folder), ENGLISH)
-        embedded = [example for case in cases for example in examples(case, model if language(case) == "en" else None)]
-    rows = zip(plain[0][0], fit(plain), fit(embedded), strict=True)
+        embedded = [example for case in cases if language(case) == "en" for example in examples(case, model)]
+    names = plain[0][0]
+    by_words = fit(plain, np.array([PRIORS.get(name, 0.0) for name in names]))
+    rows = zip(names, by_words, fit(embedded, by_words), strict=True)
     lines = "".join(f'    "{name}": ({without:.2f}, {with_one:.2f}),\n' for name, without, with_one in rows)
     Path(weights.__file__).write_text(f"{HEADER}{lines}}}\n")
 

@@ -2,6 +2,11 @@ import pytest
 
 
 @pytest.fixture
+def fresh(fresh):
+    return fresh.configure(memory={"embedding_model": "none"})
+
+
+@pytest.fixture
 def write(fresh):
     def write(path, text):
         file = fresh.workspace / path

@@ -1,5 +1,6 @@
 import json
 import shutil
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -61,10 +62,13 @@ def test_dates_pick_the_day(fresh, write, search):
     assert search("swim last March")[0] == "- swam 8 km"
 
 
-def test_the_index_follows_edits_renames_and_deletions(gateway, write, search):
+@pytest.mark.parametrize("others", [0, 80])  # many files are watched, and few are polled
+def test_the_index_follows_edits_renames_and_deletions(gateway, write, others):
     def found():
         return [(hit["path"], hit["line"]) for hit in gateway.get("/api/memory/search", q="heron")["results"][:1]]
 
+    for number in range(others):
+        write(f"memory/others/{number}.md", "filler")
     lines = "".join(f"- line {number}\n" for number in range(600))
     file = write("memory/a.md", f"{lines}- a heron\n")
     wait_for(lambda: gateway.get("/api/memory/index")["passages"] > 600)  # with no search to prompt it
@@ -73,7 +77,13 @@ def test_the_index_follows_edits_renames_and_deletions(gateway, write, search):
     wait_for(lambda: found() == [("memory/a.md", 602)])
     file = file.rename(file.with_name("b.md"))
     wait_for(lambda: found() == [("memory/b.md", 602)])
-    file.unlink()
+    time.sleep(1.5 if others else 0)  # either way must work, and by now it is the watcher's
+    file.write_text("\n" * 29 + "- a heron")
+    wait_for(lambda: found() == [("memory/b.md", 30)])
+    file = write("memory/old/c.md", file.read_text())
+    (gateway.workspace / "memory/b.md").unlink()
+    wait_for(lambda: found() == [("memory/old/c.md", 30)])
+    file.parent.rename(gateway.workspace / "output/old")
     wait_for(lambda: found() == [])
 
 
@@ -108,10 +118,13 @@ def test_extra_folders_are_searched_and_links_are_not(fresh, tmp_path, search, w
 def test_a_local_model_finds_by_meaning(fresh, write, search):
     write("memory/a.md", "- The vet gave our puppy its shots.\n")
     write("memory/b.md", "- The tax return is due soon.\n")
-    fresh.configure(memory={"embedding_model": "all-MiniLM-L6-v2"})
+    fresh.configure(memory={"embedding_model": "auto"})
+    assert "vectors" not in fresh.cli("memory", "reindex").stdout  # too few notes to be worth a model
+    write("memory/c.md", "".join(f"- Invoice {number} was paid.\n" for number in range(200)))
     assert "with vectors from all-MiniLM-L6-v2" in fresh.cli("memory", "reindex").stdout
     fresh.start()
     assert search("dog vaccination")[0] == "- The vet gave our puppy its shots."
+    assert search("quasar") == []
 
 
 class Embeddings(FakeServer):

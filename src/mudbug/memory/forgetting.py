@@ -13,8 +13,8 @@ from mudbug.memory import documents
 from mudbug.memory.history import History
 from mudbug.memory.index import CONVERSATION, Index
 from mudbug.memory.library import PAGE, Library
-from mudbug.memory.notebook import note_files
 from mudbug.memory.notes import fact
+from mudbug.memory.shelf import note_files
 from mudbug.store import said
 from mudbug.store.database import Database
 
@@ -58,6 +58,7 @@ async def forget(
         await serially(lambda: shutil.rmtree(history.repository))
     if messages:
         await library.use(notebook, notebook.drop_conversations)
+    notebook.shelf.look_again()
     await library.catch_up(notebook)
     await library.use(notebook, Index.scrub)
     return Forgotten([*lines, *messages], True, remains)
@@ -66,7 +67,8 @@ async def forget(
 def _in_notes(workspace: Path, pattern: re.Pattern[str]) -> list[Hit]:
     return [
         Hit(path, number, text)
-        for path, _ in sorted(note_files(workspace))
+        for path, file in sorted(note_files(workspace).items())
+        if file.stamp is not None
         for number, line in enumerate(_lines(workspace, path), 1)
         if pattern.search(text := _text(line))
     ]

@@ -16,13 +16,13 @@ from mudbug.memory.passages import MAX_PART, Kind, Part, Passage
 from mudbug.store.database import to_json
 from mudbug.text import terms
 
-FORMAT = 1  # raise it when the tables, the passages or the terms change
+FORMAT = 2  # raise it when the tables, the passages or the terms change
 PLACE_BITS = 8  # a passage's id is its part's, then its place in that, so neighbours are found by arithmetic
 
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE state (key TEXT PRIMARY KEY, value);
-CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, problem TEXT);
+CREATE TABLE files (path TEXT PRIMARY KEY, stamp INTEGER, problem TEXT);
 CREATE TABLE parts (id INTEGER PRIMARY KEY AUTOINCREMENT, path, digest, line, day, size);
 CREATE INDEX parts_by_path ON parts (path);
 CREATE TABLE passages (id INTEGER PRIMARY KEY, line, kind, text, terms, label, context);
@@ -80,7 +80,7 @@ class Index:
         elif found != FORMAT:
             raise sqlite3.DatabaseError("it is of another version")
         self.state: dict[str, Any] = dict(self.db.execute("SELECT key, value FROM state"))
-        self.stamps: dict[str, str] = dict(self.db.execute("SELECT path, stamp FROM files"))
+        self.stamps: dict[str, int] = dict(self.db.execute("SELECT path, stamp FROM files"))
         self.parts = {
             id: PartInfo(*rest) for id, *rest in self.db.execute("SELECT id, path, line, day, size FROM parts")
         }
@@ -112,7 +112,7 @@ class Index:
         old: dict[bytes, list[int]] = {}
         for id, digest in self.db.execute("SELECT id, digest FROM parts WHERE path = ?", [path]).fetchall():
             old.setdefault(digest, []).append(id)
-        self.note_file(path, "")  # so that work cut short is taken up again, whatever the file does meanwhile
+        self.note_file(path, 0)  # so that work cut short is taken up again, whatever the file does meanwhile
         for day, passages in parts:
             first = passages[0].line
             digest = blake2b(
@@ -180,7 +180,7 @@ class Index:
         self.commit()
         self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def note_file(self, path: str, stamp: str | None, problem: str | None = None) -> None:
+    def note_file(self, path: str, stamp: int | None, problem: str | None = None) -> None:
         if stamp is None:
             self.db.execute("DELETE FROM files WHERE path = ?", [path])
             self.stamps.pop(path, None)

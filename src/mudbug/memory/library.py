@@ -27,8 +27,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 POLL_SECONDS = 0.8
-FRESH_SECONDS = 0.5  # a search looks at the files first, unless that was done this lately
-IDLE_SHARE = 0.0005  # of a core, for looking at files that nobody is searching
 CLOSE_AFTER = 600
 PAGE = 100  # messages
 
@@ -59,10 +57,11 @@ class Library:
 
     async def search(self, workspace: Path, text: str) -> list[Ranked]:
         notebook, query = self.notebook(workspace), Query(text, self.today())
-        await self.catch_up(notebook, min(FRESH_SECONDS, notebook.scan_seconds * 20))
+        await self.catch_up(notebook)
+        builds = notebook.builds
         query.similar = await self.embedder.nearest(notebook, query.text)
         ranked = await self.use(notebook, lambda index: rank(index, query, THOROUGH))
-        if notebook.scanned_at == 0:  # the index turned out to be damaged
+        if notebook.builds != builds:  # the index turned out to be damaged
             await self.catch_up(notebook)
             ranked = await self.use(notebook, lambda index: rank(index, query, THOROUGH))
         return ranked
@@ -81,29 +80,32 @@ class Library:
         query.similar = await self.embedder.nearest_if_warm(notebook, query.text)
 
         def work(index: Index) -> list[Ranked]:
-            notebook.advance(index, min(FRESH_SECONDS, notebook.scan_seconds * 100))
+            notebook.advance(index, patient=True)
             return rank(index, query, QUICK, wanted) if query.similar or index.counts(query.keywords) else []
 
         return await self.use(notebook, work)
 
-    async def catch_up(self, notebook: Notebook, max_age: float = 0) -> None:
+    async def catch_up(self, notebook: Notebook) -> None:
         while notebook.pending:  # what an earlier look found may be out of date by now
-            await self.use(notebook, lambda index: notebook.advance(index, FRESH_SECONDS))
-        await self.use(notebook, lambda index: notebook.advance(index, max_age))
+            await self.use(notebook, notebook.advance)
+        await self.use(notebook, notebook.advance)
         while notebook.behind:
             if notebook.unread:
                 await self._read_transcripts(notebook)
-            await self.use(notebook, lambda index: notebook.advance(index, float("inf") if notebook.scanned_at else 0))
+            await self.use(notebook, lambda index: notebook.advance(index, patient=True))
 
     async def reindex(self, workspace: Path) -> None:
         notebook = self.notebook(workspace)
         await self.use(notebook, lambda index: index.check())
+        notebook.shelf.look_again()
         await self.catch_up(notebook)
         await self.embedder.fill(notebook, self.use, asked=True)
 
     async def status(self, workspace: Path) -> IndexStatus:
         notebook = self.notebook(workspace)
-        missing = [f"{folder} (memory.folders) is not a folder." for folder in notebook.folders if not folder.is_dir()]
+        missing = [
+            f"{folder} (memory.folders) is not a folder." for folder in notebook.shelf.folders if not folder.is_dir()
+        ]
         return await self.use(
             notebook,
             lambda index: IndexStatus(
@@ -117,7 +119,6 @@ class Library:
         )
 
     async def follow(self) -> None:
-        """Polling works on every file system, and a search looks for itself, so large folders can be polled seldom."""
         self._following = True
         while True:
             await asyncio.sleep(POLL_SECONDS)
@@ -135,14 +136,12 @@ class Library:
             notebook.close()
 
     async def _tend(self, notebook: Notebook) -> None:
-        now = time.monotonic()
-        if now - notebook.used_at > CLOSE_AFTER and notebook is not self._owners:
+        if time.monotonic() - notebook.used_at > CLOSE_AFTER and notebook is not self._owners:
             del self._notebooks[notebook.workspace]
             await asyncio.get_running_loop().run_in_executor(self._thread, notebook.close)
             return
-        if notebook.behind or now - notebook.scanned_at > notebook.scan_seconds / IDLE_SHARE:
-            await self.catch_up(notebook, FRESH_SECONDS)
-            self.embedder.fill_later(notebook, self.use)
+        await self.catch_up(notebook)
+        self.embedder.fill_later(notebook, self.use)
 
     async def _read_transcripts(self, notebook: Notebook) -> None:
         notebook.unread = False
@@ -159,8 +158,11 @@ class Library:
     def _apply_settings(self) -> None:
         """Extra folders are the owner's alone."""
         for notebook in self._notebooks.values():
-            notebook.folders, notebook.scanned_at = [], 0
+            notebook.shelf.folders = []
+            notebook.shelf.look_again()
         self._owners = self.notebook(self._settings.workspace)
         with suppress(RuntimeError):  # ~nobody
             folders = self._settings.config.memory.folders
-            self._owners.folders = [(self._settings.home.root / Path(name).expanduser()).resolve() for name in folders]
+            self._owners.shelf.folders = [
+                (self._settings.home.root / Path(name).expanduser()).resolve() for name in folders
+            ]

@@ -1,12 +1,9 @@
 """Keeping one workspace's index in step with its files. Everything here blocks, and runs on the library's thread."""
 
 import logging
-import os
 import sqlite3
-import stat
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import tzinfo
 from itertools import groupby
 from pathlib import Path
@@ -16,37 +13,23 @@ from mudbug.core.errors import MudbugError, Unavailable
 from mudbug.memory import documents, notes
 from mudbug.memory.index import CONVERSATION, Index
 from mudbug.memory.passages import Passage, parts, pieces
-from mudbug.memory.worktree import Worktree, stamp
+from mudbug.memory.shelf import NoteFile, Shelf
 from mudbug.store.said import Said
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-TOP_FILES = (notes.LONG_TERM, "USER.md", *notes.LESSONS)
 STEP = 150  # passages, or about 20 ms, so that a search never waits long behind indexing
 MAX_MESSAGE_CHARACTERS = 20_000
-
-
-def note_files(workspace: Path) -> Iterator[tuple[str, os.stat_result]]:
-    for name in TOP_FILES:
-        with suppress(OSError):
-            yield name, os.stat(f"{workspace}/{name}")  # noqa: PTH116
-    yield from _markdown(workspace, "memory/")
-
-
-def _markdown(root: Path, inside: str = "") -> Iterator[tuple[str, os.stat_result]]:
-    for path, status in Worktree(root).walk(inside, hidden=False):
-        if path.lower().endswith(documents.SUFFIXES) and stat.S_ISREG(status.st_mode) and path.isprintable():
-            yield path, status
 
 
 class Notebook:
     def __init__(self, name: str, workspace: Path, file: Path) -> None:
         self.name, self.workspace, self.file = name, workspace, file
-        self.folders: list[Path] = []
-        self.pending: dict[str, tuple[Path, str, str | None]] = {}  # the root, the path in it, the stamp
-        self.scanned_at = self.scan_seconds = 0.0
+        self.shelf = Shelf(workspace)
+        self.pending: dict[str, NoteFile] = {}
+        self.builds = 0  # how often the index has been thrown away
         self.used_at = time.monotonic()
         self.unread = True  # the transcripts may have messages that the index lacks
         self.verified = False  # that the messages in the index are those of this database
@@ -55,7 +38,7 @@ class Notebook:
 
     @property
     def behind(self) -> bool:
-        return bool(self.pending or self._job or self.unread)
+        return bool(self._job or self.unread)
 
     def use(self, work: Callable[[Index], T]) -> T:
         """An index that is damaged, gone or of another version is thrown away, and starts again."""
@@ -72,10 +55,10 @@ class Notebook:
             self.discard()
             raise Unavailable(f"{self.file} cannot be written: {error}. Free some disk space.") from None
 
-    def advance(self, index: Index, max_age: float) -> None:
-        """Look at the files unless that was done within `max_age` seconds, and index a little of what is new."""
-        if not self.pending and not self._job and time.monotonic() - self.scanned_at >= max_age:
-            self._scan(index)
+    def advance(self, index: Index, patient: bool = False) -> None:
+        """Index a little of what has changed."""
+        if not self._job:
+            self.pending = self.shelf.changes(index.stamps, patient)
         if not self.pending and not self._job:
             return
         done, self._job = 0, self._job or self._read_files(index)
@@ -108,10 +91,12 @@ class Notebook:
     def close(self) -> None:
         if self.index:
             self.index.db.close()
-        self.index, self._job, self.pending, self.scanned_at, self.unread = None, None, {}, 0, True
+        self.shelf.close()
+        self.index, self._job, self.pending, self.unread = None, None, {}, True
 
     def discard(self) -> None:
         self.close()
+        self.builds += 1
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self.file}{suffix}").unlink(missing_ok=True)
 
@@ -119,20 +104,11 @@ class Notebook:
         self.index = self.index or Index(self.file)
         return self.index
 
-    def _scan(self, index: Index) -> None:
-        self.scanned_at, began = time.monotonic(), time.thread_time()
-        files = {path: (self.workspace, path, str(stamp(status))) for path, status in note_files(self.workspace)}
-        for root in self.folders:
-            files |= {f"{root}/{path}": (root, path, str(stamp(status))) for path, status in _markdown(root)}
-        self.pending = {path: file for path, file in files.items() if index.stamps.get(path) != file[2]}
-        self.pending |= {path: (self.workspace, path, None) for path in index.stamps if path not in files}
-        self.scan_seconds = time.thread_time() - began
-
     def _read_files(self, index: Index) -> Iterator[int]:
         for path, (root, inside, stamped) in list(self.pending.items()):
             text, problem = "", None
             try:
-                text = documents.read(root, inside).text if stamped else ""
+                text = documents.read(root, inside).text if stamped is not None else ""
             except MudbugError as error:
                 problem = str(error)
                 log.warning("Search leaves a note out. %s", problem)

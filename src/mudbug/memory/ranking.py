@@ -9,6 +9,7 @@ from operator import mul
 from typing import NamedTuple
 
 from mudbug.api.memory import Hit
+from mudbug.core.scope import language_of
 from mudbug.memory import dates
 from mudbug.memory.candidates import NEIGHBOURS, Candidates, Effort, Query
 from mudbug.memory.index import ABOUT_ME, PLACE_BITS, Index, PartInfo, Row
@@ -17,6 +18,7 @@ from mudbug.memory.passages import Kind
 from mudbug.memory.weights import WEIGHTS
 from mudbug.text import rarity, terms
 
+UNRELATED = 0.25  # a cosine; some passage is always the nearest
 FAR_BEHIND = 9  # in log-odds: passages this much less likely than the best are noise
 
 _ASKS_WHEN = re.compile(
@@ -55,6 +57,8 @@ class Features:
         self._asks_when = bool(_ASKS_WHEN.search(query.text))
         self._floor = min(query.similar.values(), default=0)
         self._range = max(query.similar.values(), default=0) - self._floor or 1
+        self._part_meaning = {id >> PLACE_BITS: self._meaning(id) for id in sorted(query.similar, key=self._meaning)}
+        self._chinese = language_of(query.text) == "zh"
 
     def of(self, id: int) -> dict[str, float]:
         row, words, matched = self.rows[id], self._words[id], self._matched[id]
@@ -63,6 +67,7 @@ class Features:
         damping = 1.2 * (0.25 + 0.75 * len(words) / self._length)
         counted = ((self._found.weights[term], words.count(term)) for term in matched)
         before, after = (self._own.get(id + step, 0) / self._top for step in (-1, 1))
+        answers = id - 1 in self.rows and is_question(self.rows[id - 1].text)
         day = self._day(row, part) if self._query.spans else 0
         tells_when = not _TIME_WORDS.isdisjoint(words) or (
             not row.text.isascii() and bool(_TELLS_WHEN.search(row.text))
@@ -77,7 +82,7 @@ class Features:
             "label": len(label & matched) / (len(label) or 1),
             "before": before,
             "after": after,
-            "answers": before * (id - 1 in self.rows and is_question(self.rows[id - 1].text)),
+            "answers": before * answers,
             "two_before": self._own.get(id - 2, 0) / self._top,
             "two_after": self._own.get(id + 2, 0) / self._top,
             "window": self._weigh(matched.union(*(self._matched.get(id + s, ()) for s in NEIGHBOURS))) / self._top,
@@ -88,9 +93,11 @@ class Features:
             "answers_when": self._asks_when and tells_when,
             "question": is_question(row.text),
             "length": log(1 + len(words) / self._length),
+            "length_in_chinese": log(1 + len(words) / self._length) * self._chinese,
             "meaning": self._meaning(id),
             "meaning_before": self._meaning(id - 1),
             "meaning_after": self._meaning(id + 1),
+            "meaning_part": self._part_meaning.get(id >> PLACE_BITS, 0),
         }
 
     def bearing(self, id: int) -> float:
@@ -122,7 +129,7 @@ def rank(
 ) -> list[Ranked]:
     """The best first, and of equals the latest. Each text comes once."""
     found = Candidates(index, query, effort, wanted)
-    if not found.ids:
+    if not found.ids or not (found.counts or query.spans or max(query.similar.values()) > UNRELATED):
         return []
     features, ranked = Features(index, query, found), []
     weights = [both[bool(query.similar)] for both in WEIGHTS.values()]

@@ -58,7 +58,7 @@ class MemoryTools:
         if not lines:
             raise MudbugError("`text` is empty.")
         await serially(lambda: notes.notes_of(self.services[Settings].home, turn.scope.workspace).append(path, lines))
-        self.services[Library].notebook(turn.scope.workspace).scanned_at = 1  # long ago
+        self.services[Library].notebook(turn.scope.workspace).shelf.note_write(path)
         return Output(
             f"Saved to {path}{', as unverified: there is outside content in this conversation' if source else ''}."
         )
