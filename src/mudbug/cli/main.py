@@ -12,6 +12,7 @@ from mudbug.core.errors import MudbugError
 # name: (where it is, its line in --help)
 COMMANDS = {
     "approvals": ("safety:approvals", "List and answer the actions that wait for a yes."),
+    "arena": ("arena:arena", "Play the lobster game of nested prediction."),
     "ask": ("ask:ask", "Print one answer."),
     "chat": ("chat:chat", "Chat in the terminal."),
     "config": ("config:config", "Read, change and check the settings."),
