@@ -4,6 +4,8 @@ from hypothesis import settings
 from tests.fakes.model import ScriptedModel
 from tests.harness import Gateway
 
+pytest_plugins = ["tests.browser"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -99,7 +99,9 @@ def test_every_line_of_a_duel_means_what_it_says(language, seed):
     assert len({turn.reply.text for turn in turns[:200]}) > 160
 
 
-@given(st.lists(st.lists(st.sampled_from([*"我你猜会不说问的“”'，?{} \0", "预判", "I ", "you", "'ll ", "bet ", "say "]))))
+@given(
+    st.lists(st.lists(st.sampled_from([*"我你猜会不说问的“”'，?{} \0", "预判", "I ", "you", "'ll ", "bet ", "say "])))
+)
 def test_no_line_upsets_a_lobster(lines):
     lobster = ClawAgent(1)
     for line in lines:

@@ -110,7 +110,8 @@ def _act(named: str, shown: str) -> Act:
 
 
 QUESTION = _re(
-    r"\?|[吗呢][.! ]{0,3}$|什么|为啥|为何|怎么(?!都|也)|怎样|如何|[吃干做说是有叫玩]啥|哪[里儿个些天]|谁(?!都|也)|多少|多[大久远高]"
+    r"\?|[吗呢][.! ]{0,3}$|什么|为啥|为何|怎么(?!都|也)|怎样|如何|[吃干做说是有叫玩]啥"
+    r"|哪[里儿个些天]|谁(?!都|也)|多少|多[大久远高]"
     r"|几[点岁号个]|星期几|咋|是否|请问|^你猜|(?P<verb>[是会要能好对行有敢想])[不没](?P=verb)"
     r"|^(?:(?:so|and|but|hey|ok),? )?(?:(?:who|what|when|where|why|how|which|wat)(?:'?s)?\b(?! an? )"
     r"|guess (?:wh|how)|any(?:one|body)\b|(?:do|does|did|are|is|am|was|were|can|could|will|would|should|have|may)"
@@ -122,7 +123,9 @@ ACTS = {
         r"哈哈|嘿嘿|呵呵|嘻嘻|笑死|233|[😂🤣😆😄]|\b(?:a?ha ?ha|hehe|lol\b|lmf?ao|rofl|hhh)",
     ),
     "ask": Act(_re(r"提?问(?![好候])(?:一句|一下)?:?|ask\b:?"), QUESTION),
-    "greet": _act(r"打个?招呼|问[好候]|(?:greet|wave hello)\b", r"[你您]好|大家好|哈[喽啰]|嗨|早上好|\b(?:hello|hi|hey|howdy)\b"),
+    "greet": _act(
+        r"打个?招呼|问[好候]|(?:greet|wave hello)\b", r"[你您]好|大家好|哈[喽啰]|嗨|早上好|\b(?:hello|hi|hey|howdy)\b"
+    ),
     "agree": _act(
         r"(?:表示)?同意|赞[同成]|点头|附和|agree\b",
         r"(?<!不)(?:同意|赞成)|没错|确实|有道理|说得对|^[对好是嗯行]{1,4}[的啊吧呀]?[.!]?$"
@@ -140,13 +143,15 @@ ACTS = {
     ),
     "praise": _act(
         r"夸|表扬|称赞|拍马屁|(?:praise|compliment|flatter|resort to flattery)\b",
-        r"厉害|真棒|聪明|高手|真帅|666|牛[啊逼]|👍|\b(?:brilliant|genius|clever|amazing|magnificent|well played|nice)\b",
+        r"厉害|真棒|聪明|高手|真帅|666|牛[啊逼]|👍|\b(?:brilliant|genius|clever"
+        r"|amazing|magnificent|well played|nice)\b",
     ),
 }
 ANY_QUESTION = _re(r"(?:[我你]|me |you )?(?:一?个?问题|an? (?:\w{1,12} )?question|something|questions)$")
 ASKS_AHEAD = _re(r"\b(?:do|did|does|are|were|will|would|can|could|if|when|what|why|how|hope|whether|don'?t) $")
 META = _re(
-    r"套娃|套下去|没完|循环|递归|绕圈|绕晕|兜圈|[第几多][一二三四五六七八九十几少\d]{0,3}层(?!楼)|大气层|换个?话题|别再?(?:猜|套|绕|预判)"
+    r"套娃|套下去|没完|循环|递归|绕圈|绕晕|兜圈|[第几多][一二三四五六七八九十几少\d]{0,3}层(?!楼)|大气层"
+    r"|换个?话题|别再?(?:猜|套|绕|预判)"
     r"|猜来猜去|这个?(?:游戏|对话)|我晕了|烧脑|脑子.{0,5}(?:不够|不过来|打结|烧)|无穷无尽|到此为止|打住"
     r"|\b(?:loop(?:s|ing)?|recursi\w{1,3}|infinite|endless|forever|in circles|never end\w{0,3}|all day|inception|meta"
     r"|(?:many|these|more) (?:layers|levels)|too deep|this (?:game|conversation)|mind games?|(?:brain|head) hurts"
@@ -154,8 +159,11 @@ META = _re(
 )
 REACTION = _re(
     r"(?:好家伙|好的|收到|明白|知道|懂|确实|没错|可以|厉害|笑死我?|卧槽|我去|我靠|天哪|绝|服|谢谢你?|多谢|[你您]好|再见|晚安|拜拜"
-    r"|不是|不会|不错|真的|没事|算|离谱|有道理|原来如此|对不起|抱歉|[哈嘿呵嘻嗯哦噢喔啊呀哇额呃唉哎切嗨好行对是牛草吧了啦的嘛]"
-    r"|\b(?:(?:ha|he){1,12}h?|lo{1,9}l|lmf?ao|rofl|ok(?:ay)?|k{1,3}|ye(?:s|ah|p|a)|yup|no(?:pe)?|nah|way|sure|wow|whoa|omg|wtf"
-    r"|oh|ah|hm{1,9}|huh|ugh|nice|one|cool|great|good|fine|true|right|exactly|indeed|fair|enough|got it|i see|thanks?|you|thx"
+    r"|不是|不会|不错|真的|没事|算|离谱|有道理|原来如此|对不起|抱歉"
+    r"|[哈嘿呵嘻嗯哦噢喔啊呀哇额呃唉哎切嗨好行对是牛草吧了啦的嘛]"
+    r"|\b(?:(?:ha|he){1,12}h?|lo{1,9}l|lmf?ao|rofl|ok(?:ay)?|k{1,3}|ye(?:s|ah|p|a)"
+    r"|yup|no(?:pe)?|nah|way|sure|wow|whoa|omg|wtf"
+    r"|oh|ah|hm{1,9}|huh|ugh|nice|one|cool|great|good|fine|true|right"
+    r"|exactly|indeed|fair|enough|got it|i see|thanks?|you|thx"
     r"|ty|sorry|hello|hi|hey|bye|gg|damn|bruh|alright|agreed|well|played|same|h{3,9})\b|[^a-z\u3400-\u9fff])"
 )

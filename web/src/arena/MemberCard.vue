@@ -24,7 +24,7 @@ const doing = computed(() => {
 </script>
 
 <template>
-  <li class="shrink-0 rounded-2xl border bg-surface px-2.5 py-2 transition" :class="[aimed && 'border-accent', member.lobster && 'max-md:w-44']">
+  <li class="flex shrink-0 flex-col justify-center rounded-2xl border bg-surface px-2.5 py-2 transition" :class="[aimed && 'border-accent', member.lobster && 'max-md:-order-1 max-md:w-40']">
     <button
       class="flex w-full items-center gap-2.5 rounded-lg text-left leading-snug"
       :title="mine ? undefined : t('member.aim', { name: member.name })"

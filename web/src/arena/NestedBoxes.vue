@@ -9,7 +9,8 @@ const { t } = useI18n()
 const caption = computed(() => {
   const name = names[tree.who]
   if ('that' in tree) return t(tree.negated ? 'tree.doubts' : 'tree.predicts', { name })
-  return t(tree.negated ? 'tree.wont' : 'tree.will', { name, act: t(`act.${tree.act}`, { words: tree.words ?? '' }) })
+  const act = tree.act === 'ask' && !tree.words ? 'question' : tree.act
+  return t(tree.negated ? 'tree.wont' : 'tree.will', { name, act: t(`act.${act}`, { words: tree.words ?? '' }) })
 })
 </script>
 

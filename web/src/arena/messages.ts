@@ -10,7 +10,7 @@ export const en = {
     create: 'Start a room',
     join: 'Join the room',
     invited: 'You are invited to “{room}”',
-    you: 'You',
+    you: 'Crab',
     lobster: 'Lobster',
   },
   room: {
@@ -55,6 +55,7 @@ export const en = {
     something: 'do that',
     laugh: 'laugh',
     ask: 'ask {words}',
+    question: 'ask a question',
     greet: 'say hello',
     agree: 'agree',
     disagree: 'disagree',
@@ -98,7 +99,7 @@ export const zh: typeof en = {
     create: '开一局',
     join: '加入房间',
     invited: '有人邀你来“{room}”过招',
-    you: '你',
+    you: '螃蟹',
     lobster: '龙虾',
   },
   room: {
@@ -143,6 +144,7 @@ export const zh: typeof en = {
     something: '这么做',
     laugh: '笑',
     ask: '问{words}',
+    question: '提问',
     greet: '打招呼',
     agree: '同意',
     disagree: '反驳',

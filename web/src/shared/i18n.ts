@@ -1,5 +1,5 @@
 import { watchEffect } from 'vue'
-import { createI18n, type LocaleMessages, type VueMessageType } from 'vue-i18n'
+import { createI18n, type LocaleMessageValue } from 'vue-i18n'
 import { stored } from './stored'
 
 export type Language = 'zh' | 'en'
@@ -14,7 +14,7 @@ const en = {
 }
 const zh: typeof en = { send: '发送', jump: '回到最新', otherLanguage: 'EN', theme: '切换深浅色' }
 
-type Messages = LocaleMessages<VueMessageType>[string]
+type Messages = Record<string, LocaleMessageValue>
 
 /** Takes a page's messages, and adds the shared components' own under `shared`. Its `title` names the tab. */
 export function pageI18n(messages: Record<Language, Messages>) {
