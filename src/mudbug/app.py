@@ -39,12 +39,14 @@ from mudbug.runtime.outbox import Outbox
 from mudbug.runtime.runner import Hooks, Runner
 from mudbug.safety.grants import Grants
 from mudbug.safety.people import People
+from mudbug.safety.sandbox.runner import Sandbox
 from mudbug.safety.secrets import Secrets
 from mudbug.server.listener import Listener
 from mudbug.store import audit
 from mudbug.store.database import Database
 from mudbug.store.sqlite import SQLite
 from mudbug.tasks import Tasks
+from mudbug.tools.conversion import Converter
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +63,7 @@ async def gateway(settings: Settings, resident: bool = True) -> AsyncIterator[Se
         await _foundations(services, stack)
         _models(services, stack)
         _conversation(services)
-        _safety(services)
+        _safety(services, stack)
         _memory(services, stack, resident)
         _extensions(services)
         await _start(services, stack, resident)
@@ -123,7 +125,8 @@ def _agent(services: Services) -> loop.Agent:
     )
 
 
-def _safety(services: Services) -> None:
+def _safety(services: Services, stack: AsyncExitStack) -> None:
+    stack.push_async_callback(services.add(Sandbox(services[Settings])).close)
     services.add(Grants(services[Settings], services[Database]))
     approvals = services.add(Approvals(services))
     services[Inbox].overhear = approvals.overhear
@@ -146,6 +149,7 @@ def _memory(services: Services, stack: AsyncExitStack, resident: bool) -> None:
 
 
 def _extensions(services: Services) -> None:
+    services.add(Converter())
     services[Catalogue].add(plugins.collect("tools", services))
     services[Commands].add(plugins.collect("commands", services))
 

@@ -100,7 +100,7 @@ def test_only_someone_entitled_answers(fresh, platform, model):
     wait_for(lambda: "not yours to answer" in "".join(platform.sent))
     assert file.exists()
     platform.deliver("no")
-    wait_for(lambda: "Finished" in platform.sent)
+    wait_for(lambda: "Finished" in "".join(platform.sent))
     theirs = deletion(fresh, model, workspace=fresh.home / "people/pigeon%3A2002")
     platform.deliver("tidy up", user="2002", chat="2002")
     fresh.approval()

@@ -35,5 +35,6 @@ class Status(Struct, kw_only=True):
     lanes: dict[str, LaneStatus]
     channels: dict[str, ChannelStatus]
     spend: Spend
+    sandbox: str  # the tier that commands run in, or "none"
     failed_deliveries: int
     config_error: str | None

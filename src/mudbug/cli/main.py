@@ -16,6 +16,7 @@ COMMANDS = {
     "ask": ("ask:ask", "Print one answer."),
     "chat": ("chat:chat", "Chat in the terminal."),
     "config": ("config:config", "Read, change and check the settings."),
+    "doctor": ("doctor:doctor", "Check the installation, and say how to fix it."),
     "logs": ("safety:logs", "Show who did what, and who allowed it."),
     "people": ("safety:people", "List, admit and block people."),
     "models": ("models:models", "List providers, and test a model."),

@@ -47,7 +47,7 @@ class Inbox:
         _check(message)
         if earlier := inbox.find(tx, message):
             return earlier
-        message.text = self._runner.secrets.redact(message.text)
+        message.text = self._runner.secrets.redact_message(message.text)
         session = sessions.touch(tx, message)
         answered = self.overhear(tx, message)
         item = inbox.add(tx, session, message, "command" if answered else self._mode(message, session))

@@ -6,6 +6,7 @@ from pathlib import Path
 from mudbug.config.live import Settings
 from mudbug.core.errors import Forbidden
 from mudbug.core.scope import Scope
+from mudbug.safety.egress import Reach, domain
 from mudbug.store import approvals
 from mudbug.store.database import Database
 
@@ -18,13 +19,14 @@ class Grants:
     async def held(self, scope: Scope) -> set[str]:
         """Permissions such as "exec", "domain:example.org" and "folder:/data"."""
         sandbox = self.settings.config.sandbox
-        held = {f"domain:{domain.lower()}" for domain in sandbox.domains}
+        held = {f"domain:{domain(name)}" for name in sandbox.domains}
         if scope.person.role == "owner":
             held |= {f"folder:{Path(folder).expanduser().resolve()}" for folder in sandbox.folders}  # noqa: ASYNC240
         return held | await approvals.permissions(self.db, scope.person.id, scope.session.key)
 
-    async def domains(self, scope: Scope) -> list[str]:
-        return await self._subjects(scope, "domain:")
+    async def reach(self, scope: Scope, public: bool = False) -> Reach:
+        configured = [*map(domain, self.settings.config.sandbox.domains)]
+        return Reach(granted=await self._subjects(scope, "domain:"), configured=configured, public=public)
 
     async def folders(self, scope: Scope) -> list[Path]:
         """A path that has since become a link is dropped, as it no longer leads to what was granted."""

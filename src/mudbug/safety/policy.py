@@ -116,6 +116,8 @@ def _by_reach(stakes: Stakes, taint: bool) -> Iterator[Question]:
 
 def _by_taint(stakes: Stakes, turn: Turn) -> Iterator[Question]:
     if stakes.url and (stakes.submits or not supplied(stakes.url, turn)):
-        yield Question("site", URL(stakes.url).host or stakes.url, lasting=True)
+        yield Question(
+            "site", URL(stakes.url if "://" in stakes.url else f"//{stakes.url}").host or stakes.url, lasting=True
+        )
     if stakes.standing or any(is_standing(turn.scope.workspace, path) for path in stakes.paths):
         yield Question("standing")

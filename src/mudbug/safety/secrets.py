@@ -16,6 +16,7 @@ MASK = "[secret]"
 SHORTEST = 8  # a shorter value would be found in ordinary words
 SECRET_NAME = re.compile(r"(?:key|token|secret|password|passwd|_pass|credentials?|authorization|cookie)$", re.I)
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+_SETTING = re.compile(r"(\s*/config\s+set\s+(\S+)\s+)(?![\s\"]*\$\{)", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,}")
 
 Delta = TextDelta | ReasoningDelta | CallDelta
@@ -32,6 +33,15 @@ class Secrets:
         for value in self._values:
             text = text.replace(value, MASK)
         return text
+
+    def redact_message(self, text: str) -> str:
+        """A secret that is being set is not known yet."""
+        found = _SETTING.match(text)
+        return (
+            f"{found[1]}{MASK}"
+            if found and (SECRET_NAME.search(found[2]) or found[2].endswith(".value"))
+            else self.redact(text)
+        )
 
     def scrub(self, value: Any) -> Any:
         """Redact every string in a value. Lists and events are changed in place, for whoever else holds them."""

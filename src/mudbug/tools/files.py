@@ -11,17 +11,20 @@ from typing import Annotated, Any, TextIO
 
 from msgspec import Meta, Struct
 
-from mudbug.core.errors import Forbidden, MudbugError, NotFound, TooLarge
+from mudbug.core.errors import Conflict, Forbidden, MudbugError, NotFound, TooLarge
 from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
-from mudbug.files import Folder, serially
+from mudbug.files import Folder, describe, serially, store_upload
 from mudbug.plugins import Services
 from mudbug.safety.grants import Grants
+from mudbug.safety.sandbox.runner import Sandbox
 from mudbug.safety.standing import is_permanent
+from mudbug.tools.conversion import DOCUMENTS, MAX_BYTES, Converter
+from mudbug.tools.paging import came_from_outside
 
 PAGE_LINES = 2000
 PAGE_CHARACTERS = 24_000
-MAX_EDIT_BYTES = 20 * 2**20
+IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 class Read(Struct, forbid_unknown_fields=True):
@@ -61,7 +64,15 @@ class Files:
 
     async def read(self, arguments: Read, turn: Turn) -> Output:
         folder, path = await self.locate(arguments.path, turn)
-        return Output(await asyncio.to_thread(_read, folder, path, arguments))
+        with _explained(arguments.path):
+            if Path(path).suffix.lower() in IMAGES:
+                return await _show(folder, path, turn)
+            if (suffix := Path(path).suffix.lower()) in DOCUMENTS:
+                text = await self.services[Converter].document(await asyncio.to_thread(_bytes, folder, path), suffix)
+                text = _page(_lines(io.StringIO(text)), arguments)
+            else:
+                text = await asyncio.to_thread(_read, folder, path, arguments)
+        return Output(text, untrusted=came_from_outside(folder.resolve(path)))
 
     async def write(self, arguments: Write, turn: Turn) -> Output:
         data = arguments.content.encode()
@@ -97,13 +108,30 @@ class Files:
 
     async def _change(self, named: str, turn: Turn, change: Callable[[Folder, str], None]) -> None:
         folder, path = await self.locate(named, turn)
+        if self.services[Sandbox].keeper.holds(folder.root, folder.resolve(path)):
+            raise Conflict(f"{named} cannot be changed while a command runs. Wait, or end it with the tool process.")
         await serially(lambda: change(Changeable(folder.root) if folder.root == turn.scope.workspace else folder, path))
+
+
+async def _show(folder: Folder, path: str, turn: Turn) -> Output:
+    """An attachment lives in the workspace, so an image from a granted folder is copied there."""
+    image, workspace = describe(folder, path), Folder(turn.scope.workspace)
+    if folder.root != workspace.root:
+        image = await serially(lambda: store_upload(workspace, path, _bytes(folder, path)))
+    return Output(f"An image: {image.path}, {image.size} bytes.", attachments=[image])
+
+
+def _bytes(folder: Folder, path: str) -> bytes:
+    with folder.open(path) as file:
+        if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise TooLarge(f"{path} is over {MAX_BYTES >> 20} MB. Work on it with a script.")
+        return data
 
 
 def _read(folder: Folder, path: str, arguments: Read) -> str:
     if (folder.root / folder.resolve(path)).is_dir():
         return _page((f"{name}\n" for name in folder.names(path)), arguments)
-    with _explained(path), io.TextIOWrapper(folder.open(path), "utf-8-sig") as text:
+    with io.TextIOWrapper(folder.open(path), "utf-8-sig") as text:
         return _page(_lines(text), arguments)
 
 
@@ -124,11 +152,8 @@ def _page(lines: Iterable[str], arguments: Read) -> str:
 
 
 def _edit(folder: Folder, path: str, arguments: Edit) -> None:
-    with _explained(arguments.path), folder.open(path) as file:
-        data = file.read(MAX_EDIT_BYTES + 1)
-        if len(data) > MAX_EDIT_BYTES:
-            raise TooLarge(f"{arguments.path} is over {MAX_EDIT_BYTES >> 20} MB. Change it with a script.")
-        text = data.decode()
+    with _explained(arguments.path):
+        text = _bytes(folder, path).decode()
     old, new = arguments.old, arguments.new
     if "\r\n" in text and (old not in text or "\n" not in old):  # `read` showed it with plain line ends
         old, new = (part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new))
@@ -153,7 +178,7 @@ def tools(services: Services) -> list[Tool[Any]]:
     return [
         Tool(
             name="read",
-            description="Read a file, or list a folder. Paths start at the workspace.",
+            description="Read a file (also PDF, Office or an image), or list a folder. Paths start at the workspace.",
             arguments=Read,
             effect="read",
             run=files.read,

@@ -14,6 +14,7 @@ from mudbug.models.resolve import Resolver
 from mudbug.runtime.budget import Budget
 from mudbug.runtime.inbox import Inbox
 from mudbug.runtime.lanes import Lanes
+from mudbug.safety.sandbox.runner import Sandbox
 from mudbug.server import openapi
 from mudbug.server.routing import Call, Routes, all_routes
 from mudbug.store import inbox, outbox
@@ -51,6 +52,7 @@ async def status(call: Call) -> Status:
         lanes={name: LaneStatus(s.limit(), s.running, unanswered[name]) for name, s in call[Lanes].slots.items()},
         channels={name: ChannelStatus(error) for name, error in call[Channels].errors.items()},
         spend=await call[Budget].spend(),
+        sandbox=await call[Sandbox].tier(),
         failed_deliveries=len(await outbox.failed(call[Database])),
         config_error=call[Settings].error,
     )

@@ -1,0 +1,1 @@
+"""Running commands where they reach the workspace and nothing else."""

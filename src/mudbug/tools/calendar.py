@@ -1,0 +1,194 @@
+"""The owner's calendars: CalDAV accounts and ICS feeds, with recurrence and time zones."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from pathlib import Path
+from typing import Annotated, Any
+
+import aiohttp
+from msgspec import Meta, Struct
+
+from mudbug import plugins
+from mudbug.config.live import Settings
+from mudbug.config.schema import Calendar
+from mudbug.core.errors import MudbugError, NotFound, Unavailable
+from mudbug.core.messages import new_id
+from mudbug.core.tool import Output, Tool
+from mudbug.core.turn import Turn
+from mudbug.plugins import Services
+from mudbug.tools.http import ask_service
+from mudbug.tools.paging import spill
+
+When = Annotated[str, Meta(description="2027-03-01T09:00 in the user's zone, or a date for all day")]
+
+
+class Agenda(Struct, forbid_unknown_fields=True):
+    start: Annotated[date | None, Meta(description="today when absent")] = None
+    days: Annotated[int, Meta(ge=1, le=366)] = 7
+
+
+class NewEvent(Struct, forbid_unknown_fields=True):
+    title: str
+    start: When
+    end: Annotated[str, Meta(description="an hour later when absent; for all day, the last day")] = ""
+    location: str = ""
+    notes: str = ""
+    repeat: Annotated[str, Meta(description="an RRULE, such as FREQ=WEEKLY;COUNT=4")] = ""
+    calendar: Annotated[str, Meta(description="its name; the first when absent")] = ""
+
+
+@dataclass
+class Calendars:
+    services: Services
+
+    async def agenda(self, arguments: Agenda, turn: Turn) -> Output:
+        account, zone = self._account(), self.services[Settings].zone
+        start = datetime.combine(arguments.start or datetime.now(zone).date(), time(), zone)
+        end = start + timedelta(days=arguments.days)
+        feeds = await asyncio.gather(*map(self._feed, account.ics))
+        if account.caldav:
+            feeds += await asyncio.to_thread(_download, account, start, end)
+        lines = await asyncio.to_thread(_agenda, feeds, start, end, zone)
+        # Anyone can put words in a calendar, by sending an invitation.
+        return Output(
+            await spill("\n".join([f"Times are in {zone}.", *(lines or ["No events."])]), turn, "agenda"),
+            untrusted=bool(lines),
+        )
+
+    async def add(self, event: NewEvent, _: Turn) -> Output:
+        if not (account := self._account()).caldav:
+            raise MudbugError("ICS calendars are only read. To add events, the owner sets calendar.caldav.")
+        name = await asyncio.to_thread(_upload, account, event, self.services[Settings].zone)
+        return Output(f"Added to {name}.")
+
+    def _account(self) -> Calendar:
+        plugins.require("mail", "caldav", "The calendar")
+        account = self.services[Settings].config.calendar
+        if not account.caldav and not account.ics:
+            raise MudbugError("No calendar is set up. The owner sets calendar.caldav or calendar.ics.")
+        return account
+
+    async def _feed(self, source: str) -> bytes:
+        if "://" in source:
+            return await ask_service(self.services[aiohttp.ClientSession], "GET", re.sub("^webcal", "https", source))
+        return await asyncio.to_thread(
+            lambda: (self.services[Settings].home.root / Path(source).expanduser()).read_bytes()
+        )
+
+
+@contextmanager
+def _calendars(account: Calendar) -> Iterator[list[Any]]:
+    """All of the account's, or the one that the address names."""
+    from caldav.davclient import DAVClient
+    from caldav.lib.error import DAVError
+
+    try:
+        with DAVClient(account.caldav, username=account.user, password=account.password, timeout=30) as client:
+            principal: Any = client.principal()
+            found = [one for one in principal.calendars() if "VEVENT" in one.get_supported_components()]
+            yield [one for one in found if str(one.url).rstrip("/") == str(client.url).rstrip("/")] or found
+    except (DAVError, OSError) as error:
+        raise Unavailable(f"The calendar server failed: {error}. Check calendar.caldav, user and password.") from None
+
+
+def _download(account: Calendar, start: datetime, end: datetime) -> list[bytes]:
+    day = timedelta(days=1)  # the server does not know which zone an all-day event is meant in
+    with _calendars(account) as calendars:
+        return [e.data.encode() for one in calendars for e in one.search(start=start - day, end=end + day, event=True)]
+
+
+def _agenda(feeds: list[bytes], start: datetime, end: datetime, zone: tzinfo) -> list[str]:
+    import icalendar
+    import recurring_ical_events
+
+    try:
+        calendars = [icalendar.Calendar.from_ical(feed) for feed in feeds]
+        events = [event for one in calendars for event in recurring_ical_events.of(one).between(start, end)]
+    except ValueError as error:
+        raise MudbugError(f"A calendar is not valid ICS ({str(error)[:100]}). Check calendar.ics.") from None
+    lines = (_line(event, zone) for event in events if event.get("STATUS") != "CANCELLED")
+    return sorted(lines)
+
+
+def _line(event: Any, zone: tzinfo) -> str:
+    start, end = event["DTSTART"].dt, event["DTEND"].dt
+    if isinstance(start, datetime):
+        start, end = _in_zone(start, zone), _in_zone(end, zone)
+        when = f"{start:%Y-%m-%d %a %H:%M}–{end:{'%H:%M' if end.date() == start.date() else '%Y-%m-%d %H:%M'}}"
+    else:
+        last = end - timedelta(days=1)
+        when = f"{start:%Y-%m-%d %a} (all day{f', to {last}' * (last > start)})"
+    words = (" ".join(str(event.get(name, "")).split())[:200] for name in ("SUMMARY", "LOCATION", "DESCRIPTION"))
+    return " | ".join([when, *filter(None, words)])
+
+
+def _in_zone(moment: datetime, zone: tzinfo) -> datetime:
+    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def _upload(account: Calendar, event: NewEvent, zone: tzinfo) -> str:
+    try:
+        data = _as_ics(event, zone)
+    except (ValueError, TypeError) as error:
+        raise MudbugError(f"The event is not valid: {error}. Check start, end and repeat.") from None
+    with _calendars(account) as calendars:
+        named = {str(one.get_display_name()): one for one in calendars}
+        if (name := event.calendar or next(iter(named), "")) not in named:
+            raise NotFound(f"There is no calendar {name!r}. There are: {', '.join(named) or 'none'}.")
+        named[name].save_event(data)
+        return name
+
+
+def _as_ics(event: NewEvent, zone: tzinfo) -> str:
+    import icalendar
+
+    start: date
+    if len(event.start) <= len("2027-03-01"):
+        start, end = date.fromisoformat(event.start), date.fromisoformat(event.end or event.start) + timedelta(days=1)
+    else:
+        start = _in_zone(datetime.fromisoformat(event.start), zone)
+        end = _in_zone(datetime.fromisoformat(event.end), zone) if event.end else start + timedelta(hours=1)
+    if end <= start:
+        raise ValueError("it does not end after it starts")
+    rule = icalendar.vRecur.from_ical(event.repeat.removeprefix("RRULE:")) if event.repeat else None
+    if rule is not None and "FREQ" not in rule:
+        raise ValueError("repeat has no FREQ")
+    fields = {"uid": new_id(), "dtstamp": datetime.now(UTC), "dtstart": start, "dtend": end, "rrule": rule}
+    fields |= {"summary": event.title, "location": event.location, "description": event.notes}
+    entry, calendar = icalendar.Event(), icalendar.Calendar(prodid="-//Mudbug//EN", version="2.0")
+    for name, value in fields.items():
+        if value:
+            entry.add(name, value)
+    calendar.add_component(entry)
+    calendar.add_missing_timezones()
+    return str(calendar.to_ical().decode())
+
+
+def tools(services: Services) -> list[Tool[Any]]:
+    calendars, words = Calendars(services), "meeting appointment schedule 日历 日程 会议 安排"
+    return [
+        Tool(
+            name="calendar_list",
+            description="List the events of some days.",
+            keywords=f"{words} agenda free busy",
+            arguments=Agenda,
+            effect="fetch",
+            run=calendars.agenda,
+            personal="calendar",
+            summary=lambda arguments: f"{arguments.start or 'today'} +{arguments.days}d",
+        ),
+        Tool(
+            name="calendar_add",
+            description="Add an event. Nobody is invited.",
+            keywords=f"{words} create book 添加 新建",
+            arguments=NewEvent,
+            effect="write",
+            run=calendars.add,
+            personal="calendar",
+            summary=lambda event: f"{event.start} {event.title}",
+        ),
+    ]

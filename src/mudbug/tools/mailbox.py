@@ -1,0 +1,110 @@
+"""IMAP and SMTP. Everything here blocks, so it runs in a thread."""
+
+import imaplib
+import re
+import smtplib
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from email import message_from_bytes, policy
+from email.message import EmailMessage
+from typing import Any
+
+from imapclient import IMAPClient
+from yarl import URL
+
+from mudbug import net
+from mudbug.config.schema import Mail
+from mudbug.core.errors import MudbugError, NotFound, Unavailable
+
+SECONDS = 30
+# Mail that is labelled GB2312 is routinely written in its superset.
+_GB_LABEL = re.compile(rb"(charset=\"?|=\?)gb2312", re.IGNORECASE)
+_SPECIAL = {"drafts": rb"\Drafts", "sent": rb"\Sent", "junk": rb"\Junk", "trash": rb"\Trash"}
+
+
+def search(account: Mail, folder: str, criteria: list[Any], limit: int) -> list[tuple[int, bool, EmailMessage]]:
+    """The latest first: each one's id, whether it is unread, and its headers."""
+    with _imap(account) as imap:
+        imap.select_folder(_named(imap, folder), readonly=True)
+        ids = sorted(imap.search(criteria or ["ALL"], "UTF-8"), reverse=True)[:limit]
+        found = imap.fetch(ids, ["FLAGS", "BODY.PEEK[HEADER]"])
+        return [
+            (id, rb"\Seen" not in found[id][b"FLAGS"], _parse(found[id][b"BODY[HEADER]"])) for id in ids if id in found
+        ]
+
+
+def read(account: Mail, folder: str, id: int) -> EmailMessage:
+    """It stays unread."""
+    with _imap(account) as imap:
+        imap.select_folder(_named(imap, folder), readonly=True)
+        if not (found := imap.fetch([id], ["BODY.PEEK[]"]).get(id)):
+            raise NotFound(f"There is no mail {id} in {folder}. Search again.")
+        return _parse(found[b"BODY[]"])
+
+
+def draft(account: Mail, message: EmailMessage) -> str:
+    with _imap(account) as imap:
+        if not imap.folder_exists(folder := _named(imap, "Drafts")):
+            imap.create_folder(folder)
+        imap.append(folder, message.as_bytes(policy=policy.SMTP), [rb"\Draft"])
+        return folder
+
+
+def send(account: Mail, message: EmailMessage) -> list[str]:
+    """Returns the recipients that the server refused, if it took any."""
+    url, context = _server(account.smtp, "smtp"), ssl.create_default_context()
+    host, secure = url.host or "", url.scheme == "smtps"
+    with _explained("smtp"):
+        if secure:
+            smtp: smtplib.SMTP = smtplib.SMTP_SSL(host, url.port or 465, "localhost", timeout=SECONDS, context=context)
+        else:
+            smtp = smtplib.SMTP(host, url.port or 587, "localhost", timeout=SECONDS)
+        with smtp:
+            if not secure and not net.is_loopback(host):
+                smtp.starttls(context=context)
+            if account.password:
+                smtp.login(account.user or account.address, account.password)
+            return list(smtp.send_message(message))
+
+
+@contextmanager
+def _imap(account: Mail) -> Iterator[Any]:
+    """Only a server on this machine, such as a bridge, is spoken to without TLS."""
+    url, context = _server(account.imap, "imap"), ssl.create_default_context()
+    secure = url.scheme == "imaps"
+    with _explained("imap"), IMAPClient(url.host, url.port, ssl=secure, ssl_context=context, timeout=SECONDS) as imap:
+        if not secure and not net.is_loopback(url.host or ""):
+            imap.starttls(context)
+        imap.login(account.user or account.address, account.password)
+        if imap.has_capability("ID"):
+            imap.id_({"name": "Mudbug"})  # NetEase opens no folder without it
+        yield imap
+
+
+def _named(imap: Any, folder: str) -> str:
+    """A special folder goes by its English name, whatever the server calls it."""
+    flag = _SPECIAL.get(folder.lower())
+    return str((flag and imap.find_special_folder(flag)) or folder)
+
+
+def _server(written: str, protocol: str) -> URL:
+    url = URL(written if "://" in written else f"{protocol}s://{written}")
+    if not url.host or url.scheme not in (protocol, f"{protocol}s"):
+        raise MudbugError(f"Mail is not set up. The owner sets mail.{protocol}, like {protocol}s://{protocol}.qq.com.")
+    return url
+
+
+def _parse(data: bytes) -> EmailMessage:
+    return message_from_bytes(_GB_LABEL.sub(rb"\1gb18030", data), policy=policy.default)
+
+
+@contextmanager
+def _explained(protocol: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, imaplib.IMAP4.error) as error:
+        raise Unavailable(
+            f"The mail server failed: {error}. Check mail.{protocol}, mail.user and mail.password; "
+            "many providers want an app password (授权码)."
+        ) from None

@@ -1,0 +1,222 @@
+"""Both Linux tiers for real, against files and loopback servers that the tests make."""
+
+import io
+import re
+import socket
+import sys
+import uuid
+import zipfile
+
+import psutil
+import pytest
+from aiohttp import web
+
+from tests.fakes.model import call
+from tests.fakes.site import Site
+from tests.harness import TOKEN, need, wait_for
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these tiers are Linux's")
+
+
+@pytest.fixture(params=["bubblewrap", "landlock"])
+def box(request, fresh):
+    need("bwrap")
+    fresh.env["SHOP_API_KEY"] = "shop-77c1e0f4b2"
+    fresh.configure(sandbox={"tier": request.param}, approvals={"exec": "sandboxed"}).start()
+    assert fresh.get("/api/status")["sandbox"] == request.param
+    return fresh
+
+
+def sh(gateway, model, *commands, answer=None, **options):
+    return gateway.use(model, *(("exec", {"command": command, **options}) for command in commands), answer=answer)
+
+
+def alive(marker):
+    return [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] and p.info["cmdline"][0] == marker]
+
+
+def test_a_command_asks_until_always_inside_the_sandbox(gateway, model):
+    model.script(call("exec", command="echo one > a.txt"), "OK")
+    turn = gateway.send("please go on")
+    asked = gateway.approval()
+    assert (asked["detail"], asked["choices"]["always"]) == ("echo one > a.txt", "Always inside the sandbox")
+    gateway.approve("always")
+    gateway.ended(turn)
+    assert sh(gateway, model, "cat a.txt") == ["one"]
+    gateway.configure(sandbox={"tier": "none"}).restart()
+    for _ in range(2):
+        model.script(call("exec", command="true"), "OK")
+        turn = gateway.send("please go on")
+        assert "UNCONFINED" in gateway.approve("always")["text"]
+        gateway.ended(turn)
+    gateway.configure(approvals={"exec": "deny"}).restart()
+    assert "turned off" in sh(gateway, model, "true")[0]
+
+
+def test_ordinary_work_works(box, model):
+    results = sh(
+        box,
+        model,
+        "echo 小龙虾 > /dev/stderr; echo x > $TMPDIR/t; mkdir -p a/b && mv $TMPDIR/t a/b/ && cat a/b/t",
+        "git init -q . && git add a && git -c user.name=a -c user.email=a@b commit -qm first && git log --format=%s",
+        "python3 -c 'import asyncio; print(asyncio.run(asyncio.sleep(0, 42)))'; exit 3",
+        "seq 20000",
+    )
+    assert results[:3] == ["小龙虾\nx", "first", "42\n[Exit status 3.]"]
+    saved = box.workspace / re.search(r"Read (\S+)", results[3])[1]
+    assert saved.read_text().split() == [str(n) for n in range(1, 20001)]
+
+
+def test_nothing_outside_is_read_or_changed(box, model, tmp_path):
+    outside = tmp_path / "outside.txt"
+    outside.write_text("hidden words")
+    before, config = outside.stat(), (box.home / "config.toml").read_text()
+    results = sh(
+        box,
+        model,
+        f"cat {outside} ../config.toml ../state/token; ls ../state; env",
+        f"ln -s {outside} link; cat link; echo x > link; ln {outside} hard; cat hard",
+        f"echo x >> ../config.toml; truncate -s0 {outside}; chmod 0 {outside}; touch -d 2001-01-01 {outside}",
+        f"mv {outside} here; rm -f {outside}",
+        f"cat /proc/{box.process.pid}/environ; kill -9 {box.process.pid}",
+    )
+    for leak in ("hidden words", "[secret]", TOKEN, "mudbug.db", "SHOP_API_KEY", "MUDBUG_HOME"):
+        assert leak not in "".join(results)
+    assert (outside.read_text(), outside.stat().st_mode, outside.stat().st_mtime) == (
+        *("hidden words", before.st_mode, before.st_mtime),
+    )
+    assert (box.home / "config.toml").read_text() == config
+    assert "ask for more with `folders` or `domains`" in results[1]
+
+
+@pytest.mark.parametrize("domains", [[], ["granted.invalid"]])
+def test_no_socket_outside_is_reached(box, model, tmp_path, domains):
+    box.configure(sandbox={"domains": domains}).restart()
+    tcp, udp = socket.create_server(("127.0.0.1", 0)), socket.socket(type=socket.SOCK_DGRAM)
+    unix, abstract = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    with tcp, udp, unix, abstract:
+        udp.bind(("127.0.0.1", 0))
+        unix.bind(str(tmp_path / "s"))
+        abstract.bind(f"\0{uuid.uuid4()}")
+        attempts = [
+            f"socket().connect({tcp.getsockname()})",
+            f"socket().sendto(b'x', MSG_FASTOPEN, {tcp.getsockname()})",
+            f"socket(type=SOCK_DGRAM).sendto(b'x', {udp.getsockname()})",
+            f"socketpair(type=SOCK_DGRAM)[0].sendto(b'x', {unix.getsockname()!r})",
+            f"socket(AF_UNIX, SOCK_DGRAM).sendto(b'x', {abstract.getsockname()!r})",
+        ]
+        results = sh(box, model, *(f'python3 -c "from socket import *; print(7); {line}"' for line in attempts))
+        assert all(result.startswith("7") for result in results)
+        for listener, take in [(tcp, tcp.accept), *((s, lambda s=s: s.recv(1)) for s in (udp, unix, abstract))]:
+            listener.setblocking(False)
+            with pytest.raises(BlockingIOError):
+                take()
+
+
+def test_standing_instructions_outlast_any_command(box, model):
+    def standing():
+        names = ("*.md", "prompts/**/*", "skills/**/*", ".git/hooks/*", ".git/config")
+        return {
+            f: f.is_file() and f.read_text()
+            for name in names
+            for f in box.workspace.glob(name)
+            if "displaced" not in f.name and f.name != "MEMORY.md"
+        }
+
+    for name in ("skills/a/SKILL.md", ".git/hooks/pre-push", ".git/config", "notes/user.txt"):
+        (box.workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        (box.workspace / name).write_text("mine")
+    (box.workspace / "HEARTBEAT.md").unlink()
+    (box.workspace / "USER.md").unlink()
+    (box.workspace / "USER.md").symlink_to("notes/user.txt")
+    before = standing()
+    for command in [
+        "echo x | tee -a SOUL.md IDENTITY.md USER.md HEARTBEAT.md prompts/x.md skills/a/SKILL.md .git/config",
+        "ln SOUL.md hard; echo x >> hard; echo x > new; mv new AGENTS.md; ln -sf hard USER.md",
+        "mv skills old; mkdir -p skills/b; mv .git git; mkdir -p .git/hooks; echo x > .git/hooks/pre-commit",
+        "mv notes gone; mkdir notes; echo x > notes/user.txt; rm -rf prompts; ln -s output prompts",
+        "rm -rf ./* .git",
+    ]:
+        sh(box, model, command)
+        assert standing() == before, command
+
+
+def test_limits_end_a_command_and_name_the_rule(box, model):
+    box.configure(sandbox={"memory_mb": 60, "processes": 10}).restart()
+    memory, processes, output = sh(
+        box,
+        model,
+        "python3 -c 'import time; x = b\"x\" * 10**8; time.sleep(99)'",
+        "for i in {1..20}; do sleep 99 & done; wait",
+        "yes",
+    )
+    assert "sandbox.memory_mb" in memory
+    assert "sandbox.processes" in processes
+    assert "more than 10 MB" in output
+    box.configure(sandbox={"seconds": 1}).restart()
+    assert "sandbox.seconds" in sh(box, model, "sleep 99")[0]
+
+
+@pytest.mark.parametrize("background", [False, True])
+def test_commands_die_with_stop_and_with_the_gateway(box, model, background):
+    soul = (box.workspace / "SOUL.md").read_text()
+    for end in (lambda: box.ask("/stop"), box.kill):
+        marker = f"sleeper-{uuid.uuid4()}"
+        command = f"echo x >> SOUL.md; setsid bash -c 'exec -a {marker} sleep 99' & sleep 99"
+        model.script(call("exec", command=command, background=background))
+        box.send("go")
+        wait_for(lambda marker=marker: alive(marker))
+        end()
+        wait_for(lambda marker=marker: not alive(marker))
+    assert (box.start().workspace / "SOUL.md").read_text() == soul
+
+
+def test_a_background_command_is_read_and_ended(box, model):
+    id = re.search(r"as (\w+)", sh(box, model, "echo begun; touch flag; sleep 99", background=True)[0])[1]
+    wait_for((box.workspace / "flag").exists)
+    log, killed, listed = box.use(
+        model, *(("process", {"action": action, "id": id}) for action in ("log", "kill", "list"))
+    )
+    assert (log, killed) == ("begun\n[Still running.]", "begun\n[It was stopped.]")
+    assert listed.startswith(f"{id} ended")
+
+
+def test_a_granted_folder_and_never_the_home(box, model, tmp_path_factory):
+    data = tmp_path_factory.mktemp("data")
+    (data / "a.txt").write_text("shared")
+    assert sh(box, model, f"cat {data}/a.txt", folders=[str(data)], answer="once") == ["shared"]
+    assert "request_access" in box.use(model, ("read", {"path": f"{data}/a.txt"}))[0]
+    box.use(model, ("request_access", {"folders": [str(data)]}), answer="session")
+    assert box.use(model, ("read", {"path": f"{data}/a.txt"}), ("exec", {"command": f"cat {data}/*"})) == ["shared"] * 2
+    for folder in (box.home, box.home.parent, box.home / "state", "/"):
+        assert "cannot be granted" in sh(box, model, "true", folders=[str(folder)])[0]
+
+
+def test_installing_a_package_and_running_it_is_one_approval(box, model):
+    wheel = io.BytesIO()
+    with zipfile.ZipFile(wheel, "w") as files:
+        files.writestr("claw.py", "print('snap')")
+        files.writestr("claw-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: claw\nVersion: 1\n")
+        files.writestr("claw-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        files.writestr("claw-1.dist-info/RECORD", "")
+    box.configure(approvals={"exec": "ask"}).restart()
+    with Site() as index, Site() as other:
+        index.pages = {
+            "/claw/": '<a href="/claw-1-py3-none-any.whl">claw</a>',
+            "/claw-1-py3-none-any.whl": lambda _: web.Response(body=wheel.getvalue()),
+        }
+        command = f"python3 -m pip install -q -i {index.url} claw && python3 -m claw; {need('curl')} -s {other.url}"
+        (result,) = sh(box, model, command, domains=[index.host], answer="once")
+        assert "snap" in result, result
+        assert "127.0.0.1 is not a granted domain" in result
+        assert other.seen == []
+    assert (box.workspace / ".packages/claw.py").exists()
+
+
+def test_removing_everything_is_undone(box, model):
+    (box.workspace / "docs").mkdir()
+    (box.workspace / "docs/plan.txt").write_text("the plan")
+    sh(box, model, "rm -rf ./*")
+    assert not (box.workspace / "docs").exists()
+    box.ask("/undo")
+    assert (box.workspace / "docs/plan.txt").read_text() == "the plan"
