@@ -89,7 +89,7 @@ def test_every_line_of_a_duel_means_what_it_says(language, seed):
     turns = list(islice(duel(Scoreboard(), seed, language), 1000))
     for turn in turns:
         reading = parse(turn.reply.text)
-        assert (reading.tree, reading.language) == (turn.reply.tree, language), turn.reply.text
+        assert (reading, reading.tree, reading.language) == (turn.reply.reading, turn.reply.tree, language)
         if turn.reply.strategy is Strategy.FULFILL:
             assert [verdict.hit for verdict in turn.verdicts] == [True], turn.reply.text
         if turn.reply.strategy is Strategy.BREAK:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 from random import Random
 
 from msgspec import Struct
@@ -61,6 +62,15 @@ class Reply(Struct, frozen=True):
     state: State
     strategy: Strategy
     tree: Prediction | None  # the prediction that the text makes
+    language: Language
+
+    @property
+    def reading(self) -> Reading:
+        """What `parse` would make of the text, for less."""
+        return Reading.of(self.text, self.language, self.tree) if self.tree else _parse_stock_line(self.text)
+
+
+_parse_stock_line = lru_cache(2048)(parse)
 
 
 @dataclass
@@ -151,7 +161,9 @@ class ClawAgent:
             if strategy is not Strategy.FULFILL or (heard and _can_fulfil(heard))
         }
         (chosen,) = self._chance.choices(list(weights), list(weights.values()))
-        self._boredom = {strategy: 0.7 * level + (strategy is chosen) for strategy, level in self._boredom.items()}
+        for strategy in self._boredom:
+            self._boredom[strategy] *= 0.7
+        self._boredom[chosen] += 1
         return chosen
 
     def _act(
@@ -213,7 +225,7 @@ class ClawAgent:
             player.bet = tree if is_bet(tree) else None
         del self.stack[:-MAX_STACK]
         assert self.strategy
-        return Reply(text, self.state, self.strategy, tree)
+        return Reply(text, self.state, self.strategy, tree, player.language)
 
 
 def _sayable(tree: Prediction, language: Language) -> bool:

@@ -6,7 +6,6 @@ from random import Random
 
 from mudbug.arena.agent import PERSONALITIES, ClawAgent, Reply
 from mudbug.arena.judge import Scoreboard, Verdict
-from mudbug.arena.parser import parse
 from mudbug.arena.phrasing import phrasebook
 from mudbug.arena.tree import Language
 
@@ -28,7 +27,7 @@ def duel(board: Scoreboard, seed: int, language: Language) -> Iterator[Turn]:
     )
     reply = speaker[1].open(to=listener[0])
     while True:
-        line = parse(reply.text)
+        line = reply.reading
         yield Turn(speaker[0], reply, line.depth, board.hear(speaker[0], line, listener[0]))
         reply = listener[1].reply(line, speaker[0])
         speaker, listener = listener, speaker

@@ -1,6 +1,7 @@
 """What a player tends to do next, learnt from what they have done."""
 
 from collections import Counter, deque
+from functools import lru_cache
 
 from mudbug.arena.grammar import ACTS, FOLD, QUOTATION
 from mudbug.arena.parser import Reading
@@ -30,6 +31,7 @@ class Habits:
         return None
 
 
+@lru_cache(1)  # every lobster in the room notes the same line
 def _move(line: Reading) -> Move | None:
     if line.tree:
         return line.tree.turned() if line.depth == 1 else None

@@ -31,6 +31,10 @@ class Reading(Struct, frozen=True):
     language: Language | None  # None for a line such as "666" or "👍"
     tree: Prediction | None = None
 
+    @classmethod
+    def of(cls, text: str, language: Language, tree: Prediction) -> "Reading":
+        return cls(text, Intent.COUNTER_PREDICTION if tree.depth > 1 else Intent.PREDICTION, language, tree)
+
     @property
     def depth(self) -> int:
         return self.tree.depth if self.tree else 0
@@ -51,7 +55,7 @@ def parse(text: str) -> Reading:
         except _TooDeep:
             return Reading(text, Intent.META_COMMENT, language)
         if tree:
-            return Reading(text, Intent.COUNTER_PREDICTION if tree.depth > 1 else Intent.PREDICTION, language, tree)
+            return Reading.of(text, language, tree)
     return Reading(text, _plain_intent(masked), languages[0] if languages else None)
 
 

@@ -23,9 +23,9 @@ class Voice:
         self._decks: dict[str, list[str]] = {}
 
     def line(self, kind: str, **blanks: object) -> str:
-        if not self._decks.get(kind):
-            self._decks[kind] = self._chance.sample(self._book[kind], len(self._book[kind]))
-        return self._decks[kind].pop().format(**blanks)
+        if not (deck := self._decks.get(kind)):
+            deck = self._decks[kind] = self._book[kind].copy()
+        return deck.pop(int(self._chance.random() * len(deck))).format_map(blanks)
 
     def join(self, *parts: str) -> str:
         return ("" if self.language == "zh" else " ").join(filter(None, parts))

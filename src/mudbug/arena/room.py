@@ -3,14 +3,16 @@
 import asyncio
 import secrets
 import time
-from collections import Counter, deque
-from itertools import count, islice
+from collections import Counter
+from itertools import count
 
 from msgspec.structs import astuple
 
 from mudbug.arena import protocol as frames
 from mudbug.arena.agent import PERSONALITIES, ClawAgent, Reply
-from mudbug.arena.connection import Connection, wire
+from mudbug.arena.broadcast import Broadcast
+from mudbug.arena.connection import Connection
+from mudbug.arena.history import History
 from mudbug.arena.judge import Scoreboard
 from mudbug.arena.parser import Reading, parse
 from mudbug.arena.phrasing import phrasebook
@@ -30,11 +32,9 @@ class Room:
         self._absent: dict[str, Player] = {}  # by token, the longest gone first
         self._lobsters: dict[str, Lobster] = {}
         self._board = Scoreboard()
-        self._history: deque[NewMessage] = deque(maxlen=limits.history)
-        self._sequence = 0
+        self._history = History(limits.history)
         self._duel: asyncio.Task[None] | None = None
-        self._outgoing: list[bytes] = []
-        self._exceptions: dict[Player, dict[int, bytes]] = {}  # what one player gets in place of an outgoing frame
+        self._out = Broadcast(self._present.values())
 
     # People
 
@@ -43,7 +43,7 @@ class Room:
         player = next((player for player in self._present.values() if player.token == request.token), None)
         if not player and len(self._present) >= self._limits.players:
             raise Refused("room_full", f"This room has its {self._limits.players} players. Join another.")
-        self.flush()
+        self._out.flush()
         if player and player.connection:
             player.connection.close(frames.Error("replaced", "You joined from somewhere else. Play on there."))
         player = player or self._absent.pop(request.token or "", None) or self._new_player()
@@ -54,16 +54,17 @@ class Room:
         members: list[Player | Lobster] = [*self._present.values(), *self._lobsters.values()]
         joined = frames.SessionJoined(
             self.name, self._epoch, player.id, player.token, [self._describe(member) for member in members],
-            self._sequence, self._page(None, after, PAGE), self._oldest, self._duel is not None, self._board.record,
+            self._history.latest, self._history.page(None, after, PAGE), self._history.oldest,
+            self._duel is not None, self._board.record,
         )  # fmt: skip
-        self._broadcast(frames.UserJoined(player.id, self._describe(player)), instead=(player, joined))
+        self._out.send(frames.UserJoined(player.id, self._describe(player)), instead=(player, joined))
         return player
 
     def leave(self, player: Player) -> None:
-        self.flush()
+        self._out.flush()
         player.connection, self._absent[player.token] = None, self._present.pop(player.id)
         self.leave_seat(player)
-        self._broadcast(frames.UserLeft(player.id))
+        self._out.send(frames.UserLeft(player.id))
         if len(self._absent) > MAX_ABSENT:
             self._board.forget(self._absent.pop(next(iter(self._absent))).id)
         if not self._present:
@@ -72,7 +73,7 @@ class Room:
 
     def rename(self, player: Player, typed: str) -> None:
         player.name = nickname(typed) or player.name
-        self._broadcast(frames.MemberChanged(self._describe(player)))
+        self._out.send(frames.MemberChanged(self._describe(player)))
 
     def _new_player(self) -> Player:
         number = next(self._numbers)
@@ -93,12 +94,12 @@ class Room:
         name = next(free for n in count(1) if (free := f"{name} {n}" if n > 1 else name) not in taken)
         lobster = Lobster(f"lobster-{next(self._numbers)}", name, agent)
         self._lobsters[lobster.id] = lobster
-        self._broadcast(frames.AgentAdded(lobster.id, self._describe(lobster)))
+        self._out.send(frames.AgentAdded(lobster.id, self._describe(lobster)))
 
     def remove_lobster(self, agent_id: str) -> None:
         del self._lobsters[self._free_lobster(agent_id).id]
         self._board.forget(agent_id)
-        self._broadcast(frames.AgentRemoved(agent_id))
+        self._out.send(frames.AgentRemoved(agent_id))
         if len(self._lobsters) < 2:
             self.stop_duel()
 
@@ -106,12 +107,12 @@ class Room:
         lobster = self._free_lobster(agent_id)
         self.leave_seat(player)
         lobster.taken_by = player
-        self._broadcast(frames.MemberChanged(self._describe(lobster)))
+        self._out.send(frames.MemberChanged(self._describe(lobster)))
 
     def leave_seat(self, player: Player) -> None:
         if lobster := self._seat_of(player):
             lobster.taken_by = None
-            self._broadcast(frames.MemberChanged(self._describe(lobster)))
+            self._out.send(frames.MemberChanged(self._describe(lobster)))
 
     def _seat_of(self, player: Player) -> Lobster | None:
         return next((lobster for lobster in self._lobsters.values() if lobster.taken_by is player), None)
@@ -134,7 +135,7 @@ class Room:
             raise Refused("empty", "The message is empty. Say something.")
         if len(text) > MAX_TEXT:
             raise Refused("too_long", f"A message has at most {MAX_TEXT} characters. Shorten it.")
-        if earlier := self._already_said(player, request.client_id):
+        if request.client_id and (earlier := self._history.sent_before(player.id, request.client_id)):
             self.tell(player, frames.MessageAck(*astuple(earlier)))
             return
         if request.to and (request.to == seat.id or request.to not in self._present.keys() | self._lobsters):
@@ -142,48 +143,32 @@ class Room:
         line = parse(text)
         message = self._record(seat, text, line, request.to)
         message.client_id, message.played_by = request.client_id, None if seat is player else player.id
-        self._broadcast(message, instead=(player, frames.MessageAck(*astuple(message))))
+        self._out.send(message, instead=(player, frames.MessageAck(*astuple(message))))
         for lobster in self._free_lobsters():
             lobster.agent.language = player.language
             reply = lobster.agent.reply(line, seat.id, overheard=request.to not in (None, lobster.id))
             self._lobster_says(lobster, reply, seat.id)
 
     def history(self, player: Player, request: frames.GetHistory) -> None:
-        self.tell(player, frames.History(self._page(request.before, request.after, request.limit), self._oldest))
-
-    def _already_said(self, player: Player, client_id: str | None) -> NewMessage | None:
-        if client_id is None:
-            return None
-        said = (message for message in reversed(self._history) if message.client_id == client_id)
-        return next((message for message in said if player.id in (message.sender, message.played_by)), None)
+        page = self._history.page(request.before, request.after, request.limit)
+        self.tell(player, frames.History(page, self._history.oldest))
 
     def _lobster_says(self, lobster: Lobster, reply: Reply, to: str) -> Reading:
-        line = parse(reply.text)
+        line = reply.reading
         message = self._record(lobster, reply.text, line, to)
         message.lobster = lobster.state
-        self._broadcast(message)
+        self._out.send(message)
         return line
 
     def _record(self, seat: Player | Lobster, text: str, line: Reading, to: str | None) -> NewMessage:
-        self._sequence += 1
         verdicts = self._board.hear(seat.id, line, to)
         message = NewMessage(
-            self._sequence, seat.id, "USER", seat.name, text, line.intent, line.depth, to, line.tree, verdicts
+            self._history.latest + 1, seat.id, "USER", seat.name, text, line.intent, line.depth, to, line.tree, verdicts
         )
         if isinstance(seat, Lobster):
             message.sender_type, message.personality = "AGENT", seat.agent.personality
-        self._history.append(message)
+        self._history.add(message)
         return message
-
-    @property
-    def _oldest(self) -> int:
-        return self._sequence - len(self._history) + 1
-
-    def _page(self, before: int | None, after: int | None, limit: int) -> list[NewMessage]:
-        """The first messages after `after`, or without it the last ones before `before`."""
-        end = self._sequence + 1 if before is None else min(before, self._sequence + 1)
-        start = max(self._oldest, end - limit if after is None else min(after + 1, end))
-        return list(islice(self._history, start - self._oldest, max(0, min(end, start + limit) - self._oldest)))
 
     # Duels
 
@@ -195,13 +180,13 @@ class Room:
         for lobster in self._lobsters.values():
             lobster.agent.language = player.language
         self._duel = asyncio.create_task(self._run_duel(pace))
-        self._broadcast(frames.DuelStarted())
+        self._out.send(frames.DuelStarted())
 
     def stop_duel(self) -> None:
         if self._duel:
             self._duel.cancel()
             self._duel = None
-            self._broadcast(frames.DuelStopped())
+            self._out.send(frames.DuelStopped())
 
     async def _run_duel(self, pace: float) -> None:
         """Each lobster answers the one before it. While fewer than two are free, it waits for the people."""
@@ -217,26 +202,8 @@ class Room:
             await asyncio.sleep(pace)
         self.stop_duel()
 
-    # Sending. Frames gather until the event loop has a moment, and then cost each player one write.
-
     def tell(self, player: Player, frame: Tagged) -> None:
-        self._broadcast(None, instead=(player, frame))
-
-    def _broadcast(self, frame: Tagged | None, instead: tuple[Player, Tagged] | None = None) -> None:
-        if not self._outgoing:
-            asyncio.get_running_loop().call_soon(self.flush)
-        if instead:
-            self._exceptions.setdefault(instead[0], {})[len(self._outgoing)] = wire(instead[1])
-        self._outgoing.append(wire(frame) if frame else b"")
-
-    def flush(self) -> None:
-        outgoing, exceptions, self._outgoing, self._exceptions = self._outgoing, self._exceptions, [], {}
-        common = b"".join(outgoing)
-        for player in self._present.values():
-            own = exceptions.get(player)
-            data = b"".join(own.get(index, frame) for index, frame in enumerate(outgoing)) if own else common
-            if data and player.connection:
-                player.connection.write(data)
+        self._out.send(None, instead=(player, frame))
 
     def _describe(self, member: Player | Lobster) -> frames.Member:
         return member.describe(self._board.scores[member.id])
