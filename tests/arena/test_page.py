@@ -109,7 +109,9 @@ def test_two_browsers_and_two_lobsters_play_through_nginx_and_a_drop_loses_nothi
     ann = enter(open_page(steady.url), "Ann")
     bo = enter(open_page(ann.url.replace(steady.url, flaky.url), locale="zh-CN", **PHONE), "阿波")
     for name in ("Spicy", "Garlic"):
-        ann.get_by_role("button", name="Add a lobster").click()
+        add = ann.get_by_role("button", name="Add a lobster")
+        expect(add).to_be_enabled()
+        assert add.evaluate("async button => (await button.click(), button.disabled)")  # until it is confirmed
         expect(bo.get_by_role("status")).to_contain_text(f"{name} 挥着钳子进场了")
     bo.get_by_title("瞄准 Ann").click()
     say(bo, "我早知道你会猜我会笑")

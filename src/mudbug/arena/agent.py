@@ -78,6 +78,7 @@ class _Player:
     language: Language
     habits: Habits = field(default_factory=Habits)
     bet: Prediction | None = None  # ours, on their next line
+    missed: bool = False  # our last bet on them
 
 
 class ClawAgent:
@@ -112,6 +113,7 @@ class ClawAgent:
         player.habits.note(line)
         heard = None if overheard else self._understand(line, player)
         won = self._settle(player, line, heard)
+        player.missed = player.missed if won is None else not won
         self.state = self._evaluate(line, heard)
         self.strategy = self._choose(heard)
         voice = self._voices[player.language]
@@ -196,7 +198,7 @@ class ClawAgent:
         return voice.line("break_partly" if partly else "break_deep", depth=line.depth)
 
     def _predict(self, player: _Player, voice: Voice) -> tuple[str, Prediction]:
-        habit = player.habits.likely_next()
+        habit = None if player.missed and self._chance.random() < 0.6 else player.habits.likely_next()
         if habit is None or not _sayable(Prediction("I", habit), player.language):
             tree, kind = Prediction("I", self._whim(voice)), "predict"
         else:

@@ -31,6 +31,7 @@ class Grammar:
     subject: Pattern  # who, mods: the start of the deed
     start: Pattern
     nominal: Pattern  # "your prediction", in place of a clause
+    passive: Pattern  # the same, as in "your prediction was predicted"
     open_ending: Pattern  # what may follow a clause that leaves the deed unsaid
     say: Pattern
     vague: Pattern  # a deed that only points at something
@@ -51,9 +52,12 @@ def _grammar(*, who: str, mod: str, verb: str, after: str, gap: str, **rest: str
 
 _ZH_NEXT = "下一?句话?|下一步|下一秒|下面|接下来|接着|等一?下|等会儿?|待会儿?|一会儿?|马上|立刻|迟早|即将"
 _ZH_SURE = "肯定|一定|必然|必定|绝对|铁定|八成|多半|准保|大概率|百分百|指定"
-_ZH_FUTURE = f"{_ZH_NEXT}|会(?!不会|的|议)|要(?!不|是|求(?!饶))|将|想(?=[说问要])|准备|打算|敢|得(?=[说问来])"
+_ZH_FUTURE = f"{_ZH_NEXT}|会(?!不会|的|议)|要(?![不是多少]|好好|求(?!饶))|将|准备|打算|敢|得(?=[说问来])"
+_ZH_FUTURE += "|想(?![你我他她的了着起到念象法多太得错])"
 _ZH_FIRM = "猜测|猜想|猜(?![谜拳])|预判|预测|预料|预言|预见|有?预感|打?赌|料[到定想]|算[到准定]|看[穿透]|断定|押"
-_EN_FUTURE = r"(?:ll|d|will|would|won'?t|wouldn'?t|gonna|gon|going|about|bound|next (?:line|words?|message|move))\b"
+_EN_FUTURE = (
+    r"(?:ll|d(?! better)|will|would|won'?t|wouldn'?t|gonna|gon|going|about|bound|next (?:line|words?|message|move))\b"
+)
 _EN_FIRM = (
     r"predict(?:ed|ing|ion|s)?|guess(?:ed|ing)?|bet(?:cha|ting)?|wager|expect(?:ed|ing)?|anticipated?"
     r"|fores(?:ee|aw|een)|call(?:ed|ing) (?:it|that)|(?:bucks|dollars|money) says"
@@ -62,19 +66,20 @@ _EN_FIRM = (
 GRAMMARS: dict[Language, Grammar] = {
     "zh": _grammar(
         who="[我你俺您他她]们?|本虾|老子",
-        mod=f"{_ZH_SURE}|{_ZH_FUTURE}|已经|可能|大概|应该|真的|其实|绝|早已|可是|是(?=[要想会])|这么|这样|那么|没有"
+        mod=f"{_ZH_SURE}|{_ZH_FUTURE}|已经|可能|大概|应该|真的|其实|绝|早已|可是|是(?:不是|(?=[要想会]))|这么|这样|那么|没有"
         "|[早就又也还都再才只盲先准不没 ]",
-        verb=f"{_ZH_FIRM}|觉得|认为|以为|知道|晓得|感觉|估计|估摸|相信|想到|怀疑|确定",
+        verb=f"{_ZH_FIRM}|觉得|认为|以为|知道|晓得|感觉|估计|估摸|相信|想到|怀疑|确定|[想看](?=你)",
         after="不[到中着出]|[到了着中出过啊呀吧哈,: ]|一下|一手|(?<=[赌押])[^我你,.!?]{1,8}(?=,?[我你])",
         gap="",
         nominal="(?P<who>[我你])(?:的|对[我你]的)(?:预判|预测|猜测|预言|想法|心思|套路)",
+        passive=f"(?P<who>[我你])的(?:预判|预测)[^被]{{0,4}}被[我你]?给?(?:{_ZH_FIRM})",
         open_ending=r"[我你]|[的啦呢哦嘛]?(?:$|[^\w\u3400-\u9fff])|(?<=[, ])|这[个一点]",
         say="(?:说|讲|回复|回(?![答去家来])|喊|是|来一?句|打出)(?:出|一句|一声)?[:, ]{0,2}",
         vague="(?:说|做|干|来)?(?:这|那|啥|什么)(?:一?[套招手]|个|么[说做]|样[说做]?)?$|^$",
-        future=_ZH_FUTURE,
-        sure=f"{_ZH_SURE}|{_ZH_NEXT}|以为|又要|早",
+        future=f"{_ZH_NEXT}|[会要将想敢得]|准备|打算",
+        sure=f"{_ZH_SURE}|{_ZH_NEXT}|以为|又要|早|预判[了到]",
         firm=_ZH_FIRM,
-        negation="不|没",
+        negation="不(?!是)|没",
         padding="(?:对吧|对不对|是吧|信不信|哈哈|[了吧的啦呢啊呀哦嘛 ]){1,6}$",
     ),
     "en": _grammar(
@@ -87,6 +92,7 @@ GRAMMARS: dict[Language, Grammar] = {
         after=r" (?:that|is|now|all along|you(?= (?:you|u|ur)\b)|\$?\w{1,6} (?:bucks|dollars)|anything)\b|[,: ]",
         gap=r" ?\b",
         nominal=r"(?P<who>your|ur|my) (?:prediction|guess|bet)\b",
+        passive=r"\b(?P<who>your|my) (?:prediction|guess) (?:was|has been) (?:predicted|foreseen|expected)",
         open_ending=r"$|\W|(?<=, )|(?:this|it|so|too|lol|what|i|me|my|you)\b",
         say=r"(?:say|type|reply|write|shout|answer with|respond with|is|are|be(?= ?[\"“':]))\b(?: with)?[:, ]{0,2}",
         vague="(?:(?:say|do|try) )?(?:that|this|it|so|something|anything)$|^$",
@@ -111,7 +117,7 @@ def _act(named: str, shown: str) -> Act:
 
 QUESTION = _re(
     r"\?|[吗呢][.! ]{0,3}$|什么|为啥|为何|怎么(?!都|也)|怎样|如何|[吃干做说是有叫玩]啥"
-    r"|哪[里儿个些天]|谁(?!都|也)|多少|多[大久远高]"
+    r"|哪(?!怕|都)|谁(?!都|也)|多少|多[大久远高]"
     r"|几[点岁号个]|星期几|咋|是否|请问|^你猜|(?P<verb>[是会要能好对行有敢想])[不没](?P=verb)"
     r"|^(?:(?:so|and|but|hey|ok),? )?(?:(?:who|what|when|where|why|how|which|wat)(?:'?s)?\b(?! an? )"
     r"|guess (?:wh|how)|any(?:one|body)\b|(?:do|does|did|are|is|am|was|were|can|could|will|would|should|have|may)"
@@ -165,5 +171,5 @@ REACTION = _re(
     r"|yup|no(?:pe)?|nah|way|sure|wow|whoa|omg|wtf"
     r"|oh|ah|hm{1,9}|huh|ugh|nice|one|cool|great|good|fine|true|right"
     r"|exactly|indeed|fair|enough|got it|i see|thanks?|you|thx"
-    r"|ty|sorry|hello|hi|hey|bye|gg|damn|bruh|alright|agreed|well|played|same|h{3,9})\b|[^a-z\u3400-\u9fff])"
+    r"|ty|sorry|hello|hi|hey|bye|gg|damn|bruh|alright|agreed|well|played|same|h{3,9})\b|[\W\d_](?<![\u00c0-\u1fff\u3040-\ud7ff]))"
 )

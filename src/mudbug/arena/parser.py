@@ -86,6 +86,9 @@ class _Scan:
             if tree := self._tree(clauses, start.start()):
                 return tree
             position = clauses[-1].end() + 1 if clauses else start.end()
+        if (passive := self._rules.passive.search(self._text)) and (who := _who(passive)):
+            foreseen = Prediction(OTHER[who], Prediction(who, Deed(OTHER[who], "something")))
+            return foreseen if foreseen.who == "I" else Prediction("I", foreseen)
         return None
 
     def _clauses(self, position: int) -> list[Match]:
@@ -129,6 +132,7 @@ class _Scan:
             return None
         last = clauses[-1]
         foreseen = rules.firm.search(last["verb"]) or rules.future.search(last["mods"]) or len(clauses) > 2
+        foreseen = foreseen or last["verb"].lower() == "knew"
         return Deed(OTHER[_who(last) or "I"], "something") if foreseen else None
 
     def _deed(self, clauses: list[Match], position: int) -> Deed | None:
@@ -180,4 +184,6 @@ class _Scan:
         asks = phrase[0].endswith(("吗", "呢", "么")) or self._text.startswith("?", phrase.end())
         if asks or grammar.ASKS_AHEAD.search(self._text, max(0, start - 10), start):
             return False
-        return bool(self._rules.sure.search(opening[0][len(opening["who"] or "") :])) or _MASK in phrase[0]
+        # A bare 会 may only mean "can", unless what follows is a quotation, a move of the game, or a closing 的.
+        telling = _MASK in phrase[0] or phrase[0].endswith("的") or self._act(opening.end())[0] in ACTS
+        return telling or bool(self._rules.sure.search(opening[0][len(opening["who"] or "") :]))

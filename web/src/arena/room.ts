@@ -148,7 +148,7 @@ export const useRoom = defineStore('room', () => {
     adding.value = false
     const chat = settle(clientId ?? '')
     if (chat) draft.value = [chat.text, draft.value].filter(Boolean).join('\n')
-    if (joined.value && code !== 'replaced') return announce(`error.${code}`)
+    if (code === 'shutting_down' || (joined.value && code !== 'replaced')) return announce(`error.${code}`)
     shutOut.value = code
     socket.close()
   }
