@@ -12,6 +12,7 @@ from typing import BinaryIO, TypeVar
 
 from mudbug.core.errors import Forbidden, MudbugError
 from mudbug.core.messages import Attachment, new_id
+from mudbug.core.standing import is_disguised
 
 T = TypeVar("T")
 
@@ -71,9 +72,13 @@ class Folder:
         """The path with its links followed, relative to the root."""
         if "\0" in path:
             raise MudbugError("A path cannot hold a NUL character.")
-        real = Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111 - leaves "~$a.doc" be
+        named = self.root / os.path.expanduser(path)  # noqa: PTH111 - leaves "~$a.doc" be
+        real = Path(os.path.realpath(named))
         if not real.is_relative_to(self.root):
             raise Forbidden(f"{path} is outside the workspace. Use a path inside it.")
+        if is_disguised(self.root, Path(os.path.normpath(named)), real):
+            own = real.relative_to(self.root)
+            raise MudbugError(f"{path} is a link to {own}. Standing and permanent files go only by their own names.")
         return real.relative_to(self.root)
 
     def open(self, path: str) -> BinaryIO:

@@ -3,7 +3,7 @@
 import ipaddress
 import urllib.request
 from collections.abc import AsyncIterator
-from functools import cache
+from functools import lru_cache
 
 import aiohttp
 from yarl import URL
@@ -26,7 +26,7 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-@cache
+@lru_cache(maxsize=256)
 def proxy_for(base_url: str) -> str | None:
     """Looked up once, where aiohttp's `trust_env` would go to a thread on every request."""
     url = URL(base_url)

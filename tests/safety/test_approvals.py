@@ -1,11 +1,12 @@
 import json
 import re
 
+import pexpect
 import pytest
 
 from tests.fakes.model import call, held
 from tests.fakes.pigeon import PigeonPlatform
-from tests.harness import TOKEN, wait_for
+from tests.harness import MUDBUG, PATIENCE, TOKEN, wait_for
 
 
 @pytest.fixture
@@ -166,3 +167,23 @@ def test_other_tools_are_found_rather_than_offered(gateway, model):
     assert json.loads(english.splitlines()[0])["name"] == json.loads(chinese.splitlines()[0])["name"] == "delete_file"
     assert "delete_file" not in str(model.requests[-1]["tools"])
     assert len(json.dumps(model.requests[0], separators=(",", ":"))) < 8000
+
+
+def test_a_terminal_asks_and_follows_an_answer_given_elsewhere(gateway, model):
+    with pexpect.spawn(MUDBUG[0], [*MUDBUG[1:], "chat"], env=gateway.env, encoding="utf-8", timeout=PATIENCE) as chat:
+        for answer in (lambda: chat.send("y\r"), gateway.approve):
+            file = deletion(gateway, model)
+            chat.expect("›")
+            chat.send("tidy up\r")
+            chat.expect("old.txt.*Yes, once.*›")
+            answer()
+            chat.expect("Finished")
+            assert not file.exists()
+
+
+def test_a_waiting_turn_holds_no_slot_and_shows_hidden_characters(fresh, model):
+    fresh.configure(lanes={"main": 1}).start()
+    model.script(call("exec", command="echo hi\r\u202e```"))
+    fresh.send("please go on", "a")
+    assert "````\necho hi\\r\\u202e```\n````" in fresh.approval()["text"]
+    assert fresh.ask("hello", "b") == "Echo: hello"

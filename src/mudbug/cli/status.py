@@ -31,6 +31,7 @@ def _rows(status: Status) -> list[tuple[str, str | None]]:
         ("", status.model.notice),
         ("Today", f"${status.spend.usd:.2f} of ${status.spend.daily_usd:.2f}"),
         ("Lanes", f"{', '.join(lanes)}; {sum(lane.unanswered for lane in status.lanes.values())} unanswered"),
+        ("Sandbox", status.sandbox),
         ("Channels", ", ".join(channels) or "none"),
         (
             "Outbox",

@@ -1,6 +1,7 @@
 """Which addresses may be reached, and the proxy that holds commands and the browser to that."""
 
 import asyncio
+import base64
 import ipaddress
 import socket
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 
 from yarl import URL
 
+from mudbug import net
 from mudbug.core.errors import Forbidden, MudbugError
 
 # Proxy programs such as Clash answer every name with an address from here, and route by the name.
@@ -101,10 +103,25 @@ class Proxy:
         await asyncio.gather(_copy(reader, far_writer), _copy(far_reader, writer))
 
     async def _connect(self, host: str, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        for address in await self.reach.addresses(host, port):
+        addresses = await self.reach.addresses(host, port)
+        if upstream := net.proxy_for(str(URL.build(scheme="https", host=host))):
+            return await _tunnel(URL(upstream), URL.build(host=host, port=port).raw_authority)
+        for address in addresses:
             with suppress(OSError):
                 return await asyncio.wait_for(asyncio.open_connection(address, port), 10)
         raise ConnectionError(host)
+
+
+async def _tunnel(upstream: URL, target: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    """Through the HTTP proxy that the gateway's own environment names."""
+    reader, writer = await asyncio.wait_for(asyncio.open_connection(upstream.host, upstream.port), 10)
+    login = base64.b64encode(f"{upstream.user}:{upstream.password or ''}".encode()).decode()
+    authorization = f"Proxy-Authorization: Basic {login}\r\n" if upstream.user else ""
+    writer.write(f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{authorization}\r\n".encode())
+    if b" 200" not in (await reader.readuntil(b"\r\n\r\n"))[:12]:
+        writer.close()
+        raise ConnectionError(target)
+    return reader, writer
 
 
 async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -8,10 +8,10 @@ from yarl import URL
 
 from mudbug.config.schema import Config
 from mudbug.core.scope import Scope
+from mudbug.core.standing import is_permanent, is_standing
 from mudbug.core.taint import supplied, tainted
 from mudbug.core.tool import Refusal, Stakes, Tool
 from mudbug.core.turn import Turn
-from mudbug.safety.standing import is_permanent, is_standing
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from mudbug.config.live import Settings
 from mudbug.config.schema import Calendar
 from mudbug.core.errors import MudbugError, NotFound, Unavailable
 from mudbug.core.messages import new_id
-from mudbug.core.tool import Output, Tool
+from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
 from mudbug.plugins import Services
 from mudbug.tools.http import ask_service
@@ -168,6 +168,10 @@ def _as_ics(event: NewEvent, zone: tzinfo) -> str:
     return str(calendar.to_ical().decode())
 
 
+async def _nobody_else(_event: NewEvent, _turn: Turn) -> Stakes:
+    return Stakes(recipients=())
+
+
 def tools(services: Services) -> list[Tool[Any]]:
     calendars, words = Calendars(services), "meeting appointment schedule 日历 日程 会议 安排"
     return [
@@ -186,7 +190,8 @@ def tools(services: Services) -> list[Tool[Any]]:
             description="Add an event. Nobody is invited.",
             keywords=f"{words} create book 添加 新建",
             arguments=NewEvent,
-            effect="write",
+            effect="send",  # it leaves the machine, and /undo says so
+            stakes=_nobody_else,
             run=calendars.add,
             personal="calendar",
             summary=lambda event: f"{event.start} {event.title}",

@@ -12,13 +12,13 @@ from typing import Annotated, Any, TextIO
 from msgspec import Meta, Struct
 
 from mudbug.core.errors import Conflict, Forbidden, MudbugError, NotFound, TooLarge
+from mudbug.core.standing import is_permanent
 from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
 from mudbug.files import Folder, describe, serially, store_upload
 from mudbug.plugins import Services
 from mudbug.safety.grants import Grants
 from mudbug.safety.sandbox.runner import Sandbox
-from mudbug.safety.standing import is_permanent
 from mudbug.tools.conversion import DOCUMENTS, MAX_BYTES, Converter
 from mudbug.tools.paging import came_from_outside
 

@@ -121,6 +121,7 @@ class Shell:
             workspace=turn.scope.workspace,
             writable=[*await grants.folders(turn.scope), *map(Path, wanted.folders)],
             reach=reach if reach.granted else None,
+            tainted=tainted(turn),
             unconfined=True,  # with no sandbox, the gate has asked
         )
 

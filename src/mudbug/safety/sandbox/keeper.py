@@ -21,6 +21,7 @@ class Node(msgspec.Struct):
     mode: int
     data: bytes = b""  # a file's content or a link's target
     children: "dict[str, Node | None]" = {}  # None for what must not be there
+    links: int = 1  # a file's; through one more, it could be changed under another name
     partial: bool = False  # a folder whose other children are not kept
 
 
@@ -58,11 +59,14 @@ class Keeper:
             node = child
         return False
 
+    def restore(self, workspace: Path) -> list[str]:
+        """Returns the names of what had changed."""
+        return _restore_all(self._copies[workspace])
+
     def release(self, workspace: Path) -> list[str]:
-        """Restore, and return the names of what had changed."""
-        copy = self._copies[workspace]
+        """Restore a last time. If that fails the copy stays, for the next command or the next start."""
         self._commands[workspace] -= 1
-        changed = _restore_all(copy)
+        changed = self.restore(workspace)
         if not self._commands[workspace]:
             (self._folder / self._copies.pop(workspace).file).unlink()
         return changed
@@ -88,7 +92,7 @@ def _remember(node: Node, folder: int, parts: tuple[str, ...]) -> None:
 
 def _capture(folder: int, name: str) -> Node | None:
     if not stat.S_ISDIR(mode := _mode(folder, name)):
-        return Node(mode, _content(folder, name, mode)) if mode else None
+        return Node(mode, _content(folder, name, mode), links=os.lstat(name, dir_fd=folder).st_nlink) if mode else None
     with _opened(name, folder) as inner:
         return Node(mode, children={child: _capture(inner, child) for child in os.listdir(inner)})
 
@@ -120,6 +124,8 @@ def _restore(root: int, folder: int, name: str, node: Node | None) -> bool:
 def _same(folder: int, name: str, mode: int, node: Node | None) -> bool:
     if node is None:
         return not mode
+    if stat.S_ISREG(mode) and os.lstat(name, dir_fd=folder).st_nlink > node.links:
+        return False
     return mode == node.mode and _content(folder, name, mode, len(node.data) + 1) == node.data
 
 

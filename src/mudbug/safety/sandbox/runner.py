@@ -16,15 +16,16 @@ import msgspec
 import mudbug
 from mudbug.config.live import Settings
 from mudbug.core.errors import Forbidden, Unavailable
+from mudbug.core.standing import GIT_CONFIG, NOTES, STANDING
 from mudbug.files import serially
 from mudbug.safety.egress import Proxy, Reach
 from mudbug.safety.sandbox import tiers
 from mudbug.safety.sandbox.keeper import Keeper
 from mudbug.safety.sandbox.tiers import TIERS, Tier, View
-from mudbug.safety.standing import GIT_CONFIG, STANDING
 from mudbug.tasks import Tasks
 
 MAX_OUTPUT_BYTES = 10 * 2**20
+RESTORE_SECONDS = 1
 PACKAGES = ".packages"  # where pip installs, in the workspace
 INHERITED = ("LANG", "LC_ALL", "TZ", "SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
@@ -47,6 +48,7 @@ class Job:
     environment: Mapping[str, str] = field(default_factory=dict)  # such as a skill's own secrets
     reach: Reach | None = None  # no network when absent
     seconds: float | None = None  # sandbox.seconds when absent
+    tainted: bool = False  # untrusted content may be behind it, so the notes are read-only too
     unconfined: bool = False  # a person has agreed that it runs even where there is no sandbox
 
 
@@ -65,7 +67,7 @@ class Run:
         self.proxy = Proxy(job.reach or Reach())
         self.output = bytearray()  # stdout and stderr together
         self.verdict = Verdict()
-        self.restored: list[str] = []
+        self.restored: set[str] = set()
         self.stopping = asyncio.Event()
 
     @property
@@ -74,7 +76,7 @@ class Run:
         notes = [*self.proxy.refusals, *([LIMITS[self.verdict.limit]] if self.verdict.limit else [])]
         if self.restored:
             notes.append(
-                f"Commands cannot change {', '.join(self.restored)}: put back, with any other version kept "
+                f"Commands cannot change {', '.join(sorted(self.restored))}: put back, with any other version kept "
                 "as .displaced-* in the workspace."
             )
         return notes
@@ -132,12 +134,17 @@ class Sandbox:
 
     async def _keep_standing(self, run: Run, tier: Tier) -> None:
         workspace = run.job.workspace
-        frozen, kept = _standing(workspace, tier.freezes)
+        frozen, kept = _standing(workspace, (*STANDING, *(NOTES if run.job.tainted else ())), tier.freezes)
         await serially(lambda: self.keeper.hold(workspace, kept))
+        executing = asyncio.create_task(self._execute(run, tier, frozen))
         try:
-            await self._execute(run, tier, frozen)
+            while not (await asyncio.wait([executing], timeout=RESTORE_SECONDS))[0]:  # other turns read them meanwhile
+                run.restored.update(await serially(lambda: self.keeper.restore(workspace)))
         finally:
-            run.restored = await serially(lambda: self.keeper.release(workspace))
+            run.stopping.set()
+            await asyncio.wait([executing])
+            run.restored.update(await serially(lambda: self.keeper.release(workspace)))
+        await executing
 
     async def _execute(self, run: Run, tier: Tier, frozen: list[Path]) -> None:
         job, settings, limits = run.job, self._settings, self._settings.config.sandbox
@@ -158,6 +165,7 @@ class Sandbox:
                 "landlock": launch.landlock,
                 "environment": _environment(job, view),
                 "folder": str(job.workspace),
+                "private": str(private),
                 "mounted": [*map(str, frozen)],
                 "seconds": job.seconds or limits.seconds,
                 "processes": limits.processes,
@@ -166,9 +174,9 @@ class Sandbox:
             await _supervise(run, msgspec.json.encode(orders))
 
 
-def _standing(workspace: Path, freezes: bool) -> tuple[list[Path], list[Path]]:
+def _standing(workspace: Path, names: Sequence[str], freezes: bool) -> tuple[list[Path], list[Path]]:
     """Those to mount read-only, and, relative to the workspace, those to put back: a link or a gap takes no mount."""
-    named = [workspace / name for name in STANDING] + [workspace / GIT_CONFIG] * (workspace / GIT_CONFIG).exists()
+    named = [workspace / name for name in names] + [workspace / GIT_CONFIG] * (workspace / GIT_CONFIG).exists()
     paths = [
         path
         for path in dict.fromkeys([*named, *(Path(os.path.realpath(p)) for p in named)])

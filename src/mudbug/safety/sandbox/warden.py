@@ -38,6 +38,11 @@ def megabytes(pid: int) -> float:
         return 0
 
 
+def threads_on_machine() -> int:
+    with open("/proc/loadavg") as load:
+        return int(load.read().split()[3].partition("/")[2])
+
+
 def inodes(paths: list[str]) -> list[int]:
     return [os.lstat(path).st_ino if os.path.lexists(path) else 0 for path in paths]
 
@@ -62,6 +67,10 @@ class Warden:
             return self.watch(child, woken)
         finally:
             self.end_all(child)
+            if select.select([0], [], [], 0)[0]:  # the gateway may be gone, and so unable to tidy up
+                import shutil
+
+                shutil.rmtree(self.orders["private"], ignore_errors=True)
 
     def become_command(self) -> None:
         orders = self.orders
@@ -72,8 +81,11 @@ class Warden:
             os.chdir(orders["folder"])
             signal.signal(signal.SIGPIPE, signal.SIG_DFL)
             limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: MAX_FILE_BYTES}
+            if LINUX:  # a brake between two checks. The kernel counts all the user's threads against it
+                limits[resource.RLIMIT_NPROC] = threads_on_machine() + 8 * orders["processes"]
             for kind, limit in limits.items():
-                resource.setrlimit(kind, (limit, limit))
+                hard = resource.getrlimit(kind)[1]
+                resource.setrlimit(kind, (limit if hard == resource.RLIM_INFINITY else min(limit, hard),) * 2)
             if orders["landlock"]:
                 from mudbug.safety.sandbox.landlock import confine
 

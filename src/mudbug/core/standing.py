@@ -6,6 +6,7 @@ from pathlib import Path
 
 PERMANENT = ("IDENTITY.md", "SOUL.md")  # no tool changes these
 STANDING = (*PERMANENT, "AGENTS.md", "TOOLS.md", "USER.md", "HEARTBEAT.md", "prompts", "skills", ".git/hooks")
+NOTES = ("MEMORY.md", "memory")  # recalled in later turns, so guarded too while there is untrusted content
 GIT_CONFIG = ".git/config"  # it can name programs for git to run
 
 
@@ -14,7 +15,14 @@ def is_permanent(workspace: Path, path: Path) -> bool:
 
 
 def is_standing(workspace: Path, path: Path) -> bool:
-    return _among(workspace, path, STANDING) or ".git" in str(path).casefold().split("/")
+    return _among(workspace, path, (*STANDING, *NOTES)) or ".git" in str(path).casefold().split("/")
+
+
+def is_disguised(workspace: Path, named: Path, real: Path) -> bool:
+    """Whether an ordinary name is a link to standing instructions. A command could leave one for a tool."""
+    if named == real or any(named.is_relative_to(workspace / name) for name in STANDING):
+        return False
+    return _among(workspace, real, (*STANDING, GIT_CONFIG))
 
 
 def _among(workspace: Path, path: Path, names: Iterable[str]) -> bool:
