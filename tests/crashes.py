@@ -15,6 +15,8 @@ SESSIONS = 4
 
 def answer(request):
     """Every other message has a side effect. The reply names the message, and any doubt about its effect."""
+    if "tools" not in request:
+        return "A summary."
     label, last = last_words(request), request["messages"][-1]
     if last["role"] == "tool":
         return f"{label} unsure" if "Outcome unknown" in last["content"] else label
@@ -70,6 +72,7 @@ def _audit(gateway, sent):
         seen = [(message["role"], message["text"].removesuffix(" unsure")) for message in messages]
         assert seen == [(role, label) for label in labels for role in ("user", "assistant")]
         doubted = {message["text"].split()[0] for message in messages if message["text"].endswith(" unsure")}
-        assert all(label in effects or label in doubted for label in labels[1::2]), "a side effect was lost"
+        lost = set(labels[1::2]) - effects.keys() - doubted
+        assert not lost, f"side effects were lost: {[m for m in messages if m['text'] in lost][:2]}"
         unsure += len(doubted)
     return sum(map(len, sent.values())), unsure

@@ -30,6 +30,7 @@ from mudbug.plugins import Services
 from mudbug.runtime.approvals import Approvals
 from mudbug.runtime.budget import Budget
 from mudbug.runtime.bus import Bus
+from mudbug.runtime.clock import Clock
 from mudbug.runtime.commands import Commands
 from mudbug.runtime.gate import PolicyGate
 from mudbug.runtime.inbox import Inbox
@@ -37,10 +38,15 @@ from mudbug.runtime.journal import Journals
 from mudbug.runtime.lanes import Lanes
 from mudbug.runtime.outbox import Outbox
 from mudbug.runtime.runner import Hooks, Runner
+from mudbug.runtime.subagents import Subagents
 from mudbug.safety.grants import Grants
 from mudbug.safety.people import People
 from mudbug.safety.sandbox.runner import Sandbox
 from mudbug.safety.secrets import Secrets
+from mudbug.schedule.heartbeat import Heartbeat
+from mudbug.schedule.jobs import Jobs
+from mudbug.schedule.runs import Runs
+from mudbug.schedule.scheduler import Scheduler
 from mudbug.server.listener import Listener
 from mudbug.store import audit
 from mudbug.store.database import Database
@@ -65,6 +71,7 @@ async def gateway(settings: Settings, resident: bool = True) -> AsyncIterator[Se
         _conversation(services)
         _safety(services, stack)
         _memory(services, stack, resident)
+        _schedule(services)
         _extensions(services)
         await _start(services, stack, resident)
         yield services
@@ -117,11 +124,12 @@ def _conversation(services: Services) -> None:
 
 def _agent(services: Services) -> loop.Agent:
     step_limit = loop.step_limit(lambda: services[Settings].config.agent.max_steps)
+    cost_limit = services.add(Subagents(services)).cost_limit
     return loop.Agent(
         step=partial(services[Compactor].step, model=services[Router]),
         toolbox=RecordedTools(services[Catalogue], services[History]),
         gate=PolicyGate(services),
-        rules=[rules.nothing_faked, rules.never_blank, loop.answered, step_limit, rules.no_circles],
+        rules=[rules.nothing_faked, rules.never_blank, loop.answered, step_limit, cost_limit, rules.no_circles],
     )
 
 
@@ -148,6 +156,15 @@ def _memory(services: Services, stack: AsyncExitStack, resident: bool) -> None:
         stack.callback(services[Tasks].spawn(follow()).cancel)
 
 
+def _schedule(services: Services) -> None:
+    services.add(Clock())
+    runs = services.add(Runs(services))
+    for part in (Jobs, Heartbeat, Scheduler):
+        services.add(part(services))
+    services[Hooks].ending.append(services[Subagents].with_fallback)
+    services[Hooks].ended += [services[Subagents].turn_ended, runs.turn_ended]
+
+
 def _extensions(services: Services) -> None:
     services.add(Converter())
     services[Catalogue].add(plugins.collect("tools", services))
@@ -168,6 +185,7 @@ async def _start(services: Services, stack: AsyncExitStack, resident: bool) -> N
     await listener.listen(settings.config.gateway.host, settings.config.gateway.port)
     await services[Inbox].resume()
     services[Channels].start()
+    stack.callback(tasks.spawn(services[Scheduler].run()).cancel)
     settings.on_change(lambda: tasks.spawn(_settings_changed(services)))
     await _settings_changed(services)
 

@@ -1,9 +1,13 @@
 """The base of every fake service: an aiohttp application on loopback, in a thread of its own."""
 
 import asyncio
+import logging
 import threading
 
 from aiohttp import web
+
+# Tests kill clients in mid-request on purpose.
+logging.getLogger("aiohttp.server").addFilter(lambda r: not (r.exc_info and isinstance(r.exc_info[1], ConnectionError)))
 
 
 class FakeServer:

@@ -19,6 +19,7 @@ COMMANDS = {
     "doctor": ("doctor:doctor", "Check the installation, and say how to fix it."),
     "logs": ("safety:logs", "Show who did what, and who allowed it."),
     "people": ("safety:people", "List, admit and block people."),
+    "cron": ("cron:cron", "Schedule jobs and reminders."),
     "models": ("models:models", "List providers, and test a model."),
     "usage": ("models:usage", "Show tokens and cost."),
     "memory": ("memory:memory", "Search, review and forget what is remembered."),

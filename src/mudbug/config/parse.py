@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
-import msgspec
-
 from mudbug import plugins
 from mudbug.config.problems import BadKey, Key, convert, line_of, suggest
 from mudbug.config.schema import Config
@@ -43,13 +41,13 @@ def parse(source: Source, home: Home, generated_token: str) -> Parsed:
     variables["MUDBUG_TOKEN"] = variables.get("MUDBUG_TOKEN") or generated_token
     try:
         config = convert(_expand(tomllib.loads(source.toml), variables, ()), Config)
+        config.gateway.token = config.gateway.token or variables["MUDBUG_TOKEN"]
         _check(config, home)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{home.config}: {error}. {_syntax_hint(error, source.toml)}") from None
     except BadKey as error:
         raise ConfigError(f"{home.config}, line {line_of(error.key, source.toml)}: {error}") from None
-    gateway = msgspec.structs.replace(config.gateway, token=config.gateway.token or variables["MUDBUG_TOKEN"])
-    return Parsed(source, msgspec.structs.replace(config, gateway=gateway), variables)
+    return Parsed(source, config, variables)
 
 
 def workspace_path(config: Config, home: Home) -> Path:
@@ -102,6 +100,9 @@ def _expand(value: Any, variables: Mapping[str, str], key: Key) -> Any:
 def _check(config: Config, home: Home) -> None:
     if config.timezone is not None:
         _check_zone(config.timezone)
+    _check_heartbeat(config)
+    if config.hooks.token and config.hooks.token == config.gateway.token:
+        raise BadKey(("hooks", "token"), "it must differ from gateway.token, which would give callers everything.")
     workspace = workspace_path(config, home)
     if home.root.is_relative_to(workspace) or workspace.is_relative_to(home.state):
         raise BadKey(("workspace",), "tools could reach Mudbug's keys from there. Name a folder of its own.")
@@ -110,6 +111,14 @@ def _check(config: Config, home: Home) -> None:
             _installed("protocols", provider.api, ("providers", name, "api"))
     for name, table in config.channels.items():
         convert(table, _installed("channels", name, ("channels", name)).load().Settings, ("channels", name))
+
+
+def _check_heartbeat(config: Config) -> None:
+    try:
+        if 0 < config.heartbeat.interval.total_seconds() < 1:
+            raise MudbugError("it cannot be less than a second.")
+    except MudbugError as error:
+        raise BadKey(("heartbeat", "every"), str(error)) from None
 
 
 def _check_zone(name: str) -> None:

@@ -1,9 +1,11 @@
 """The typed settings. Descriptions feed the generated reference."""
 
+from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
+from mudbug.core.durations import duration
 from mudbug.core.messages import QueueMode
 
 Positive = Annotated[int, Meta(ge=1)]
@@ -143,6 +145,34 @@ class Memory(Section):
     consolidate: Annotated[bool, doc("Tidy MEMORY.md with one model call on each day of use.")] = True
 
 
+class Heartbeat(Section):
+    every: Annotated[str, doc("Such as 30m; `off` for never.")] = "1h"
+    quiet_hours: Annotated[
+        str, Meta(pattern=r"^((([01]?\d|2[0-3]):[0-5]\d)-(([01]?\d|2[0-3]):[0-5]\d|24:00))?$"), doc("Empty for none.")
+    ] = "23:00-07:00"
+    model: Annotated[str | None, doc("The main one when absent.")] = None
+    weather_place: Annotated[str, doc("Where to watch for bad weather.")] = ""
+    skip_checks: Annotated[list[str], doc("Of mail, calendar, mentions and weather.")] = []
+
+    @property
+    def interval(self) -> timedelta:
+        return timedelta(0) if self.every in ("off", "0") else duration(self.every)
+
+
+class Subagents(Section):
+    model: Annotated[str | None, doc("Their parent's when absent.")] = None
+    max_depth: Annotated[Positive, doc("How deep they may nest.")] = 2
+    max_tasks: Annotated[Positive, doc("Tasks that one request may lead to.")] = 16
+    minutes: Annotated[float, Meta(gt=0, le=10_080), doc("When a task times out.")] = 30
+    max_usd: Annotated[Amount, doc("What one task may cost.")] = 1
+    max_tokens: Annotated[Positive, doc("Its uncached tokens, if the price is unknown.")] = 500_000
+
+
+class Hooks(Section):
+    token: Annotated[str, SECRET, doc("Turns webhooks on. Use a long random one.")] = ""
+    allow_session_key: Annotated[bool, doc("Let callers name the webhook's own session.")] = False
+
+
 class Config(Section):
     model: Annotated[str | None, doc("provider/model, an alias, or a provider alone.")] = None
     fallbacks: Annotated[list[str], doc("Models to try, in order, when that one fails.")] = []
@@ -153,6 +183,9 @@ class Config(Section):
     aliases: Annotated[dict[str, str], doc("Short names for models.")] = {}
     agent: Agent = field(default_factory=Agent)
     budget: Budget = field(default_factory=Budget)
+    heartbeat: Heartbeat = field(default_factory=Heartbeat)
+    subagents: Subagents = field(default_factory=Subagents)
+    hooks: Hooks = field(default_factory=Hooks)
     lanes: Lanes = field(default_factory=Lanes)
     channels: dict[str, dict[str, Any]] = {}
     people: People = field(default_factory=People)

@@ -39,13 +39,16 @@ class Incoming(Struct, kw_only=True, omit_defaults=True):
     sender_name: str = ""
     attachments: list[Attachment] = []
     address: Address | None = None  # where the reply goes; the session's last address when absent
-    # A "person" wrote it; the "system" asks the model for something; or it is to be "delivered" as it is.
-    origin: Literal["person", "system", "delivered"] = "person"
+    # A "person" wrote it; the "system" asks the model for something; it is to be "delivered" as it is;
+    # or it has been, and is only to be "noted" in the model's context.
+    origin: Literal["person", "system", "delivered", "noted"] = "person"
     untrusted: bool = False
     can_ask: bool = True  # whether someone is there to answer a question
     model: str | None = None
     queue: QueueMode | None = None
     job: str | None = None  # names the background work that it is part of, which has a budget of its own
+    cause: str | None = None  # the run, or the first turn, that it follows from
+    fresh: bool = False  # its turn starts with an empty context
     # These two take effect only if this message creates the session.
     lane: Lane = "main"
     situation: Situation = "private"

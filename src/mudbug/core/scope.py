@@ -16,6 +16,7 @@ Think = Literal["off", "low", "medium", "high"]
 
 LOCAL_OWNER = "local:owner"  # the identity of whoever holds the gateway's token
 MAX_SESSION_NAME = 200
+CHILD = "|"  # in a key, between a session and a job or task that works for it
 
 _HAN = re.compile("[\u4e00-\u9fff]")
 _WORD = re.compile("[A-Za-z]{2,}")
@@ -26,6 +27,14 @@ def session_key(name: str) -> str:
     if not name.strip() or len(name) > MAX_SESSION_NAME or not name.isprintable():
         raise MudbugError(f"A session's name needs 1 to {MAX_SESSION_NAME} printable characters.")
     return name if name.count(":") >= 2 else f"{LOCAL_OWNER}:{name}"
+
+
+def child_key(parent: str, name: str) -> str:
+    return f"{parent}{CHILD}{name}"
+
+
+def root_key(key: str) -> str:
+    return key.partition(CHILD)[0]
 
 
 def language_of(text: str) -> Language | None:

@@ -115,7 +115,7 @@ class PolicyGate:
 
 
 def _answerable_here(scope: Scope, owner_only: bool) -> bool:
-    return scope.session.situation in ("private", "group") and (scope.person.role == "owner" or not owner_only)
+    return scope.session.lane == "main" and (scope.person.role == "owner" or not owner_only)
 
 
 def _choices(questions: Sequence[Question], scope: Scope) -> dict[Answer, str]:

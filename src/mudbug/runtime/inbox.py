@@ -1,6 +1,9 @@
 """The way in: a message is stored, then acknowledged, then run."""
 
 from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
 
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError, TooLarge, Unavailable
@@ -50,7 +53,11 @@ class Inbox:
         message.text = self._runner.secrets.redact_message(message.text)
         session = sessions.touch(tx, message)
         answered = self.overhear(tx, message)
-        item = inbox.add(tx, session, message, "command" if answered else self._mode(message, session))
+        mode = "command" if answered else self._mode(message, session)
+        if message.origin == "delivered" and inbox.busy(tx, session.key):  # people get it now, the model in its turn
+            self.put(tx, replace(message, origin="noted", id=None))
+            mode = "aside"
+        item = inbox.add(tx, session, message, mode)
         if answered:  # it joins that turn, so that its sender gets the reply
             inbox.join(tx, item, answered)
         if item.mode == "interrupt":
@@ -73,9 +80,11 @@ class Inbox:
 
     async def tell_owner(self, text: str, id: str | None = None) -> None:
         """Deliver a notice where the owner last wrote in private. One with a repeated `id` goes there once."""
-        identities = [LOCAL_OWNER, *self._settings.config.people.owner]
-        session = await sessions.latest_private(self._db, identities) or session_key("main")
-        await self.submit(Incoming(session=session, sender=LOCAL_OWNER, text=text, id=id, origin="delivered"))
+        notice = partial(Incoming, sender=LOCAL_OWNER, text=text, id=id, origin="delivered")
+        await self.write(lambda tx: self.put(tx, notice(session=self.owners_session(tx))))
+
+    def owners_session(self, tx: Transaction) -> str:
+        return sessions.latest_private(tx, [LOCAL_OWNER, *self._settings.config.people.owner]) or session_key("main")
 
     async def resume(self) -> None:
         """Take up what the last run left unanswered. A pending /stop goes first."""

@@ -8,7 +8,7 @@ from functools import partial
 from mudbug.context.assembler import Assembler
 from mudbug.core.calls import close_calls
 from mudbug.core.errors import MudbugError, SessionLost, StorageFailed
-from mudbug.core.events import AssistantMessage, StoredEvent, TurnEnded, UserMessage
+from mudbug.core.events import AssistantMessage, Reset, StoredEvent, TurnEnded, UserMessage
 from mudbug.core.loop import Agent, run_turn
 from mudbug.core.scope import Session
 from mudbug.core.turn import Ending, Turn, Waiting
@@ -87,8 +87,8 @@ class Runner:
     async def _answer(self, turn: Turn, items: list[Item]) -> Ending | Waiting:
         try:
             await self._admit(turn, items)
-            if turn.message.origin == "delivered":
-                return Ending("answered", turn.message.text)
+            if turn.message.origin in ("delivered", "noted"):
+                return Ending("answered", turn.message.text if turn.message.origin == "delivered" else "")
             if _is_command(items[0]) and not turn.all(AssistantMessage):
                 reply = await self.commands.run(turn)
                 if reply is not None:
@@ -121,13 +121,13 @@ class Runner:
             untrusted=message.untrusted,
             at=item.received_at,
         )
-        if message.origin == "delivered":
+        if message.origin == "delivered" or message.origin == "noted":
             said.text, said.origin = DELIVERED, "system"
             return [said, AssistantMessage(text=message.text)]
         said.origin = "command" if _is_command(item) else message.origin
         if brief and not _is_command(item):
             said.briefing = await self.assembler.brief(turn, message, item.received_at)
-        return [said]
+        return [Reset(), said] if message.fresh else [said]
 
     async def _steer(self, turn: Turn, head: Item) -> None:
         await self._admit(turn, await self.db.write(lambda tx: inbox.claim_steering(tx, head)))

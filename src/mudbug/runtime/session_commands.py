@@ -1,20 +1,20 @@
 """/new, /stop, /queue, /status, /whoami and /help."""
 
-import asyncio
 from dataclasses import dataclass
 from typing import get_args
 
 from mudbug import __version__
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError
-from mudbug.core.events import AnyEvent, Reset, TurnEnded
+from mudbug.core.events import Reset, TurnEnded
 from mudbug.core.messages import QueueMode
 from mudbug.core.turn import Turn
 from mudbug.models.resolve import Resolver
 from mudbug.plugins import Services
-from mudbug.runtime.bus import Bus
+from mudbug.runtime.bus import Backlog, Bus
 from mudbug.runtime.commands import Command, Commands
 from mudbug.runtime.inbox import Inbox
+from mudbug.runtime.subagents import Subagents
 from mudbug.store import inbox, sessions
 from mudbug.store.database import Database
 
@@ -29,19 +29,16 @@ class SessionCommands:
 
     async def stop(self, turn: Turn, _: str) -> str:
         session, say = turn.scope.session, turn.scope.say
-        db, ended = self.services[Database], asyncio.Event()
-
-        def hear(event: AnyEvent) -> None:
-            if isinstance(event, TurnEnded):
-                ended.set()
-
-        with self.services[Bus].listen(session.key, hear):
+        db, heard = self.services[Database], Backlog([])
+        with self.services[Bus].listen(session.key, heard.add):
             stopped = await db.write(lambda tx: self.services[Inbox].stop(tx, session, turn.id))
+            tasks = await db.write(lambda tx: self.services[Subagents].stop(tx, session.key))
             waiting = await inbox.unanswered(db, session.key)
-            queued = sum(item.turn not in stopped and item.id not in stopped for item in waiting)
-            if len(waiting) > queued:
-                await ended.wait()
-        if not stopped:
+            others = [item for item in waiting if item.turn not in stopped and item.id not in stopped]
+            queued = sum(item.message.origin == "person" for item in others)
+            if len(waiting) > len(others):
+                await anext(e async for e in heard if isinstance(e, TurnEnded) and stopped[0] in e.messages)
+        if not stopped and not tasks:
             return say("Nothing is running.", "当前没有正在进行的任务。")
         if not queued:
             return say("Stopped.", "已停止。")

@@ -7,7 +7,7 @@ from mudbug.api.safety import PersonChange, PersonInfo, Standing
 from mudbug.config.live import Settings
 from mudbug.core.errors import NotFound
 from mudbug.core.messages import Situation
-from mudbug.core.scope import LOCAL_OWNER, Person, Scope, Session
+from mudbug.core.scope import LOCAL_OWNER, Person, Scope, Session, root_key
 
 OWNER = Person("owner", "owner")
 
@@ -75,8 +75,11 @@ class People:
     def owners_workspace(self, session: str, situation: Situation) -> Path:
         return self._workspace(session, situation, OWNER)
 
+    def workspace_of(self, identity: str, session: str, situation: Situation) -> Path:
+        return self._workspace(session, situation, self.known(identity) or Person(identity, "guest"))
+
     def _workspace(self, session: str, situation: Situation, person: Person) -> Path:
         home = self._settings.home.root
         if situation == "group":
-            return home / "groups" / quote(session, safe="")
+            return home / "groups" / quote(root_key(session), safe="")
         return self._settings.workspace if person == OWNER else home / "people" / quote(person.id, safe="")

@@ -30,10 +30,10 @@ class Call:
     def __getitem__(self, kind: type[T]) -> T:
         return self.request.app[SERVICES][kind]
 
-    async def read(self) -> bytes:
-        if (self.request.content_length or 0) > MAX_BODY_BYTES:
-            raise TooLarge(f"A request holds up to {MAX_BODY_BYTES >> 20} MB. Send something smaller.")
-        return await self.request.read()
+    async def read(self, limit: int = MAX_BODY_BYTES) -> bytes:
+        if (self.request.content_length or 0) > limit or len(body := await self.request.read()) > limit:
+            raise TooLarge(f"This request holds up to {limit >> 10:,} kB. Send something smaller.")
+        return body
 
 
 @dataclass(frozen=True)
@@ -43,19 +43,23 @@ class Route:
     handler: Callable[..., Awaitable[Any]]
     status: int = 200
     public: bool = False  # needs no token: it is open, or it checks a secret of its own
+    admit: Callable[[Call], None] | None = None  # that check, made before the body is read
+    max_bytes: int = MAX_BODY_BYTES
     produces: str = "application/json"
     consumes: str | None = None  # the media type of a body that the handler reads for itself
     payload: Any = None  # the type of what a handler that returns a response puts in it
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         call, types = Call(request), self.handler.__annotations__
+        if self.admit:
+            self.admit(call)
         arguments: dict[str, Any] = dict(request.match_info)
         try:
             if "query" in types:
                 given = {name: value for name, value in request.query.items() if value or name == "q"}
                 arguments["query"] = msgspec.convert(given, types["query"], strict=False)
             if "body" in types:
-                arguments["body"] = msgspec.json.decode(await call.read(), type=types["body"])
+                arguments["body"] = msgspec.json.decode(await call.read(self.max_bytes), type=types["body"])
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise MudbugError(f"The request is not valid: {error}. /openapi.json gives its shape.") from None
         result = await self.handler(call, **arguments)

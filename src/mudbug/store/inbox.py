@@ -42,7 +42,7 @@ def find(tx: Transaction, message: Incoming) -> Accepted | None:
 
 
 def add(tx: Transaction, session: Session, message: Incoming, mode: Mode) -> Item:
-    if mode != "aside":  # /stop must get through a full queue
+    if mode != "aside" and message.origin == "person":  # /stop and outcomes must get through a full queue
         _check_depth(tx, session.key)
     id, now = new_id(), time.time()
     ((row,),) = tx.execute(
@@ -51,6 +51,10 @@ def add(tx: Transaction, session: Session, message: Incoming, mode: Mode) -> Ite
         *(id, session.key, message.id, mode, session.last_seq, now, to_json(message)),
     )
     return Item(row, id, mode, None, False, to_time(now), message)
+
+
+def busy(tx: Transaction, session: str) -> bool:
+    return bool(tx.execute("SELECT 1 FROM inbox WHERE body IS NOT NULL AND session = ? LIMIT 1", session))
 
 
 def claim(tx: Transaction, session: str) -> list[Item]:

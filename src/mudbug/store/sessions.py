@@ -90,10 +90,10 @@ async def recent(db: Database, limit: int, offset: int = 0) -> list[Session]:
     return [from_row(row) for row in rows]
 
 
-async def latest_private(db: Database, identities: list[str]) -> str | None:
+def latest_private(tx: Transaction, identities: list[str]) -> str | None:
     """The key of the private session that any of these identities used last."""
     theirs = " OR ".join("substr(key, 1, ?) = ?" for _ in identities)
-    rows = await db.read(
+    rows = tx.execute(
         f"SELECT key FROM sessions WHERE situation = 'private' AND ({theirs}) ORDER BY updated_at DESC LIMIT 1",
         *(value for identity in identities for value in (len(identity) + 1, f"{identity}:")),
     )

@@ -46,18 +46,22 @@ class Calendars:
     services: Services
 
     async def agenda(self, arguments: Agenda, turn: Turn) -> Output:
-        account, zone = self._account(), self.services[Settings].zone
+        zone = self.services[Settings].zone
         start = datetime.combine(arguments.start or datetime.now(zone).date(), time(), zone)
-        end = start + timedelta(days=arguments.days)
-        feeds = await asyncio.gather(*map(self._feed, account.ics))
-        if account.caldav:
-            feeds += await asyncio.to_thread(_download, account, start, end)
-        lines = await asyncio.to_thread(_agenda, feeds, start, end, zone)
+        events = await self.between(start, start + timedelta(days=arguments.days))
+        lines = sorted(describe(event, zone) for event in events)
         # Anyone can put words in a calendar, by sending an invitation.
         return Output(
             await spill("\n".join([f"Times are in {zone}.", *(lines or ["No events."])]), turn, "agenda"),
             untrusted=bool(lines),
         )
+
+    async def between(self, start: datetime, end: datetime) -> list[Any]:
+        account = self._account()
+        feeds = await asyncio.gather(*map(self._feed, account.ics))
+        if account.caldav:
+            feeds += await asyncio.to_thread(_download, account, start, end)
+        return await asyncio.to_thread(_occurrences, feeds, start, end)
 
     async def add(self, event: NewEvent, _: Turn) -> Output:
         if not (account := self._account()).caldav:
@@ -101,7 +105,7 @@ def _download(account: Calendar, start: datetime, end: datetime) -> list[bytes]:
         return [e.data.encode() for one in calendars for e in one.search(start=start - day, end=end + day, event=True)]
 
 
-def _agenda(feeds: list[bytes], start: datetime, end: datetime, zone: tzinfo) -> list[str]:
+def _occurrences(feeds: list[bytes], start: datetime, end: datetime) -> list[Any]:
     import icalendar
     import recurring_ical_events
 
@@ -110,11 +114,10 @@ def _agenda(feeds: list[bytes], start: datetime, end: datetime, zone: tzinfo) ->
         events = [event for one in calendars for event in recurring_ical_events.of(one).between(start, end)]
     except ValueError as error:
         raise MudbugError(f"A calendar is not valid ICS ({str(error)[:100]}). Check calendar.ics.") from None
-    lines = (_line(event, zone) for event in events if event.get("STATUS") != "CANCELLED")
-    return sorted(lines)
+    return [event for event in events if event.get("STATUS") != "CANCELLED"]
 
 
-def _line(event: Any, zone: tzinfo) -> str:
+def describe(event: Any, zone: tzinfo) -> str:
     start, end = event["DTSTART"].dt, event["DTEND"].dt
     if isinstance(start, datetime):
         start, end = _in_zone(start, zone), _in_zone(end, zone)

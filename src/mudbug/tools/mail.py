@@ -65,13 +65,13 @@ class Mailer:
     async def search(self, arguments: Search, _: Turn) -> Output:
         keys = {"TEXT": arguments.query, "FROM": arguments.sender, "SINCE": arguments.since}
         criteria = [part for pair in keys.items() if pair[1] for part in pair] + ["UNSEEN"] * arguments.unread
-        mailbox, account = self._open()
+        mailbox, account = self.open()
         found = await asyncio.to_thread(mailbox.search, account, arguments.folder, criteria, arguments.limit)
         lines = [f"{id}{' (unread)' * new} | {m['Date']} | {m['From']} | {m['Subject']}" for id, new, m in found]
         return Output("\n".join(lines) or "No mail matches.", untrusted=bool(lines))
 
     async def read(self, arguments: Read, turn: Turn) -> Output:
-        mailbox, account = self._open()
+        mailbox, account = self.open()
         message = await asyncio.to_thread(mailbox.read, account, arguments.folder, arguments.id)
         lines = [
             f"{name}: {message[name]}"
@@ -90,22 +90,22 @@ class Mailer:
         return Output(await spill("\n".join(lines), turn, "mail"), untrusted=True)
 
     async def draft(self, letter: Letter, turn: Turn) -> Output:
-        mailbox, account = self._open()
+        mailbox, account = self.open()
         folder = await asyncio.to_thread(lambda: mailbox.draft(account, _compose(letter, account, turn)))
         return Output(f"Saved in {folder}. Nothing was sent.")
 
     async def send(self, letter: Letter, turn: Turn) -> Output:
-        mailbox, account = self._open()
+        mailbox, account = self.open()
         refused = await asyncio.to_thread(lambda: mailbox.send(account, _compose(letter, account, turn)))
         return Output(f"Sent, except to {', '.join(refused)}, which the server refused." if refused else "Sent.")
 
     async def stakes(self, letter: Letter, turn: Turn) -> Stakes:
         files = [describe(Folder(turn.scope.workspace), path) for path in letter.attachments]
-        lines = [f"{name}: {value}" for name, value in {"From": self._open()[1].address, **letter.headers}.items()]
+        lines = [f"{name}: {value}" for name, value in {"From": self.open()[1].address, **letter.headers}.items()]
         lines += [f"Attachment: {file.path} ({file.size} bytes)" for file in files]
         return Stakes(detail="\n".join([*lines, "", letter.body]))
 
-    def _open(self) -> tuple[ModuleType, Mail]:
+    def open(self) -> tuple[ModuleType, Mail]:
         plugins.require("mail", "imapclient", "Mail")
         from mudbug.tools import mailbox
 

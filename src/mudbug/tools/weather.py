@@ -47,7 +47,7 @@ class Forecast(Struct, forbid_unknown_fields=True):
     days: Annotated[int, Meta(ge=1, le=16)] = 3
 
 
-def _sky(code: int | None) -> str:
+def sky_of(code: int | None) -> str:
     return "unknown" if code is None else SKIES[max(first for first in SKIES if first <= code)]
 
 
@@ -57,31 +57,37 @@ def _describe(place: dict[str, Any], forecast: dict[str, Any]) -> str:
     return "\n".join(
         [
             ", ".join(place[name] for name in ("name", "admin1", "country") if name in place) + " (Open-Meteo.com)",
-            f"Now: {_sky(code)}, {temperature} °C (feels {feels}), humidity {humidity}%, wind {wind} km/h",
+            f"Now: {sky_of(code)}, {temperature} °C (feels {feels}), humidity {humidity}%, wind {wind} km/h",
             *(
-                f"{day}: {_sky(sky)}, {low} to {high} °C, precipitation {chance}%"
+                f"{day}: {sky_of(sky)}, {low} to {high} °C, precipitation {chance}%"
                 for day, sky, low, high, chance in days
             ),
         ]
     )
 
 
-def tools(services: Services) -> list[Tool[Any]]:
+async def look_up(services: Services, arguments: Forecast) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The place, and its forecast."""
+
     async def get(url: str, **query: object) -> Any:
         given = {name: str(value) for name, value in query.items() if value != ""}
         return msgspec.json.decode(await ask_service(services[aiohttp.ClientSession], "GET", url, params=given))
 
+    urls, name = services[Settings].config.weather, arguments.place
+    found = await get(
+        urls.geocoding_url, name=name, language=language_of(name) or "en", countryCode=arguments.country.upper()
+    )
+    if not found.get("results"):
+        raise NotFound(f"No place is called {name}. Try the nearest city, or its name in Latin letters.")
+    place = max(found["results"], key=lambda place: place.get("population", 0))
+    where = {name: place[name] for name in ("latitude", "longitude")}
+    wanted = {"current": ",".join(CURRENT), "daily": ",".join(DAILY), "forecast_days": arguments.days}
+    return place, await get(urls.forecast_url, timezone="auto", **where, **wanted)
+
+
+def tools(services: Services) -> list[Tool[Any]]:
     async def weather(arguments: Forecast, _: Turn) -> Output:
-        urls, name = services[Settings].config.weather, arguments.place
-        found = await get(
-            urls.geocoding_url, name=name, language=language_of(name) or "en", countryCode=arguments.country.upper()
-        )
-        if not found.get("results"):
-            raise NotFound(f"No place is called {name}. Try the nearest city, or its name in Latin letters.")
-        place = max(found["results"], key=lambda place: place.get("population", 0))
-        where = {name: place[name] for name in ("latitude", "longitude")}
-        wanted = {"current": ",".join(CURRENT), "daily": ",".join(DAILY), "forecast_days": arguments.days}
-        return Output(_describe(place, await get(urls.forecast_url, timezone="auto", **where, **wanted)))
+        return Output(_describe(*await look_up(services, arguments)))
 
     return [
         Tool(

@@ -1,0 +1,28 @@
+"""The time, as scheduled work sees it."""
+
+import asyncio
+from contextlib import suppress
+from datetime import datetime
+
+from mudbug.core.events import now
+
+
+class Clock:
+    look_every = 1.0  # seconds; the wall clock is looked at, not slept on, because it jumps when a laptop wakes
+
+    def __init__(self) -> None:
+        self._changed = asyncio.Event()
+
+    def now(self) -> datetime:
+        return now()
+
+    def poke(self) -> None:
+        """Something may now be due sooner than the scheduler thinks."""
+        self._changed.set()
+
+    async def wait_until(self, moment: datetime) -> None:
+        while not self._changed.is_set() and (left := (moment - self.now()).total_seconds()) > 0:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(left, self.look_every)):
+                    await self._changed.wait()
+        self._changed.clear()

@@ -1,0 +1,1 @@
+"""Work while the owner is away: cron jobs, the heartbeat and webhooks."""
