@@ -52,7 +52,7 @@ def _send(gateway, session, sent, done):
         label = f"{session}-{len(sent[session])}"
         wait_for(lambda label=label: _accepted(gateway, session, label))
         sent[session].append(label)
-        time.sleep(0.04)
+        time.sleep(0.1)
 
 
 def _accepted(gateway, session, label):

@@ -32,7 +32,7 @@ def decode(data: bytes, name: object) -> str:
         raise MudbugError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def write_atomic(path: Path, data: bytes, mode: int = 0o600, parent: int | None = None) -> None:
+def write_atomic(path: Path, data: bytes, mode: int = 0o600, parent: int | None = None, flush: bool = True) -> None:
     """Readers and crashes see the old content or the new. An existing file keeps its permissions."""
     with suppress(FileNotFoundError):
         mode = stat.S_IMODE(os.stat(path, dir_fd=parent).st_mode)
@@ -40,8 +40,9 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o600, parent: int | None 
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=parent), "wb") as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            if flush:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(draft, path, src_dir_fd=parent, dst_dir_fd=parent)
     except BaseException:
         with suppress(FileNotFoundError):

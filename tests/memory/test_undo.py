@@ -1,3 +1,4 @@
+import hashlib
 import subprocess
 
 import pytest
@@ -96,3 +97,14 @@ def test_taking_a_change_back_never_loses_a_line_added_since(before, after):
     assert take_back(before, after, after) == before
     assert take_back(before, after, after + b"mine\n").replace(b"mine\n", b"", 1) == before
     assert b"mine\n" in take_back(before, after, after + b"mine\n")
+
+
+def test_a_kill_in_the_middle_of_a_snapshot_blocks_no_later_write(gateway, model):
+    model.script(call("write", path="a.txt", content="first"), "OK", call("write", path="b.txt", content="kept"), "OK")
+    gateway.ask("one")
+    blob = hashlib.sha1(b"blob 4\0kept").hexdigest()
+    left_behind = gateway.home / "state/history.git/objects" / blob[:2] / f"{blob[2:]}.lock"
+    left_behind.parent.mkdir(exist_ok=True)
+    left_behind.touch()
+    assert gateway.ended(gateway.restart().send("two"))["receipt"][0]["status"] == "ok"
+    assert left_behind.with_suffix("").exists()

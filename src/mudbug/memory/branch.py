@@ -13,7 +13,7 @@ import msgspec
 from dulwich.diff_tree import tree_changes
 from dulwich.index import commit_tree
 from dulwich.object_store import DiskObjectStore, iter_tree_contents
-from dulwich.objects import Blob, Commit, ObjectID
+from dulwich.objects import Blob, Commit, ObjectID, ShaFile
 
 from mudbug.api.history import FileChange, Label, Revision, Undone
 from mudbug.core.errors import NotFound
@@ -30,12 +30,21 @@ SETTLED_NS = 2 * 10**9  # a younger file could change again without its times sh
 MAX_DIFF_BYTES = 2**20
 
 
+class _Objects(DiskObjectStore):
+    def add_object(self, obj: ShaFile) -> None:
+        """By rename. Git's way, a lock file, would be left behind by a kill and refuse that object for ever."""
+        path = Path(self.path, obj.id[:2].decode(), obj.id[2:].decode())
+        if not path.exists() or not path.stat().st_size:  # a power cut can leave a blob empty
+            path.parent.mkdir(exist_ok=True)
+            write_atomic(path, obj.as_legacy_object(1), 0o444, flush=not isinstance(obj, Blob))
+
+
 class Branch:
     def __init__(self, repository: Path, name: str, workspace: Path) -> None:
         for folder in ("objects/pack", "refs/heads", "running"):
             (repository / folder).mkdir(parents=True, exist_ok=True)
         write_new(repository / "HEAD", b"ref: refs/heads/workspace\n")
-        self._store = DiskObjectStore(repository / "objects", loose_compression_level=1, fsync_object_files=False)
+        self._store = _Objects(repository / "objects")
         self._ref = repository / "refs/heads" / name
         self._marker = repository / "running" / name  # so that a crash does not pass a tool's work off as a person's
         self._tree = Worktree(workspace)
