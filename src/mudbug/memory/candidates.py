@@ -13,6 +13,7 @@ from mudbug.text import keywords, rarity, terms
 
 MAX_QUERY_CHARACTERS = 600
 NEIGHBOURS = {-2: 0.25, -1: 0.5, 1: 0.5, 2: 0.25}
+COMMON = 25  # passages
 LATE_DAYS = 7  # things are often written down some days after they happened
 
 _WHO_AM_I = re.compile(
@@ -27,10 +28,11 @@ _WHO_AM_I = re.compile(
 class Effort:
     postings: int  # read in all, the rarest terms first
     candidates: int
+    around: bool = True  # whether a passage that matches nothing itself may come in by its neighbours or its date
 
 
 THOROUGH = Effort(postings=30_000, candidates=300)
-QUICK = Effort(postings=3000, candidates=30)
+QUICK = Effort(postings=1500, candidates=12, around=False)
 
 
 @dataclass
@@ -68,14 +70,22 @@ class Candidates:
         self.counts = index.counts(set(query.terms))
         self.weights = {term: rarity(count, index.size) for term, count in self.counts.items()}
         self.parts: defaultdict[int, float] = defaultdict(float)  # each part's score, as if it were one text
-        scores = self._score(index, effort.postings)
-        if scores or query.similar or query.spans:
-            scores = self._spread(index, query, scores, effort, wanted)
+        # In a glance, a word that is everywhere tells nothing, and is not worth reading.
+        common = index.size if effort.around else max(COMMON, index.size // 20)
+        scores = self._score(index, [term for term, count in self.counts.items() if count <= common], effort.postings)
+        top = max(scores.values(), default=1)
+        for rank, id in enumerate(_best(query.similar, effort.candidates // 3)):
+            scores[id] = scores.get(id, 0) + top * 6 / (10 + rank)
+        parts = {id: index.parts[id] for id in {id >> PLACE_BITS for id in scores} if id in index.parts}
+        gains = {id: 1 + 2 * query.days.get(part.day or 0, 0) for id, part in parts.items() if wanted(part)}
+        scores = {id: score * gains[part] for id, score in scores.items() if (part := id >> PLACE_BITS) in gains}
+        if effort.around:
+            scores = self._spread(index, query, scores, top, effort.candidates)
         self.ids = _best(scores, effort.candidates)
 
-    def _score(self, index: Index, allowance: int) -> dict[int, float]:
+    def _score(self, index: Index, telling: list[str], allowance: int) -> dict[int, float]:
         scores: dict[int, float] = {}
-        for term in sorted(self.counts, key=lambda term: (self.counts[term], term)):
+        for term in sorted(telling, key=lambda term: (self.counts[term], term)):
             if scores and self.counts[term] > allowance:
                 break
             ids, weight = index.holding(term, allowance), self.weights[term]
@@ -88,34 +98,24 @@ class Candidates:
                 self.parts[part] += weight * count / (count + 1)
         return scores
 
-    def _spread(
-        self, index: Index, query: Query, own: dict[int, float], effort: Effort, wanted: Callable[[PartInfo], bool]
-    ) -> dict[int, float]:
+    def _spread(self, index: Index, query: Query, own: dict[int, float], top: float, count: int) -> dict[int, float]:
         """A passage gains from its neighbours, its part and its date."""
-        top = max(own.values(), default=1)
-        for rank, id in enumerate(_best(query.similar, effort.candidates // 3)):
-            own[id] = own.get(id, 0) + top * 6 / (10 + rank)
-        dated = {id: query.days[p.day] for id, p in index.parts.items() if p.day in query.days} if query.spans else {}
-        allowed = {id for id in {*self.parts, *dated, *(id >> PLACE_BITS for id in query.similar)} if id in index.parts}
-        allowed = {id for id in allowed if wanted(index.parts[id])}
-        own = {
-            id: score * (1 + 2 * dated.get(id >> PLACE_BITS, 0))
-            for id, score in own.items()
-            if id >> PLACE_BITS in allowed
-        }
-        scores = {id: own[id] for id in _best(own, effort.candidates * 2)}
+        scores = {id: own[id] for id in _best(own, count * 2)}
         for id, score in list(scores.items()):
             for step, share in NEIGHBOURS.items():
                 scores[id + step] = scores.get(id + step, own.get(id + step, 0)) + score * share
-        days = sorted(allowed.intersection(dated), key=lambda id: (dated[id], self.parts[id], id), reverse=True)
-        for part in days[: effort.candidates // 30]:
+        days = query.days
+        dated = (
+            [(days[p.day], self.parts.get(id, 0), id) for id, p in index.parts.items() if p.day in days] if days else []
+        )
+        for fit, _, part in sorted(dated, reverse=True)[: count // 30]:
             for id in range(part << PLACE_BITS, (part << PLACE_BITS) + index.parts[part].size):
-                scores[id] = scores.get(id, 0) + top * dated[part] ** 4 / 2
+                scores[id] = scores.get(id, 0) + top * fit**4 / 2
         best_part = max(self.parts.values(), default=0) or 1
         return {
             id: score + top * self.parts[part] / best_part / 2
             for id, score in scores.items()
-            if (part := id >> PLACE_BITS) in allowed and id - (part << PLACE_BITS) < index.parts[part].size
+            if (part := id >> PLACE_BITS) in index.parts and id - (part << PLACE_BITS) < index.parts[part].size
         }
 
 

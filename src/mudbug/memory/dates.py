@@ -28,6 +28,9 @@ _MONTH = (
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
 _ISO = re.compile(rf"(?<!\d)({_YEAR})[-/._年]?(\d\d?)[-/._月](\d\d?)(?!\d)")
+_HINT = re.compile(
+    rf"\d{{4}}|[年月周期拜天晚]|day|night|tomorrow|week|month|year|\b(?:{'|'.join(MONTHS)})"
+)  # a quick no
 _THROUGH = re.compile(r"\s*(到|至|~|–|-|to|until|through)\s*")
 
 Fields = dict[str, str]
@@ -44,6 +47,8 @@ def day_in(text: str) -> date | None:
 def spans(text: str, today: date, years: Iterable[int] = ()) -> list[Span]:
     """A date with no year stands for that date in each of `years`, or else in today's."""
     text, years = text.lower(), list(years) or [today.year]
+    if not _HINT.search(text):
+        return []
     found: list[tuple[int, int, list[Span]]] = []
     for pattern, read in _FORMS:
         for match in pattern.finditer(text):

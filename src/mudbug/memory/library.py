@@ -81,7 +81,7 @@ class Library:
 
         def work(index: Index) -> list[Ranked]:
             notebook.advance(index, patient=True)
-            return rank(index, query, QUICK, wanted) if query.similar or index.counts(query.keywords) else []
+            return rank(index, query, QUICK, wanted)
 
         return await self.use(notebook, work)
 

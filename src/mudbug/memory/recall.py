@@ -77,7 +77,7 @@ class Recall:
             log.warning("Nothing can be recalled. %s", error)
             return ""
         clear = [one for one in ranked if self._bears(one, scope) and (one.hit.path != here or one.hit.line < oldest)]
-        if not clear:
+        if all(one.hit.text in message.text for one in clear):
             return ""
         known, used = self.in_context(turn)
         new = [one for one in clear if fact(one.hit.text) not in known and one.hit.text not in message.text]
