@@ -2,7 +2,7 @@
 
     .venv/bin/python -m bench.fit_ranking CASES.json...
 
-The weights for use with an embedder start from the others, and are fitted on the English cases.
+The weights for use with an embedder start from the others. In fitting them, only the English cases get vectors.
 """
 
 import sys
@@ -74,7 +74,7 @@ def main():
     plain = [example for case in cases for example in examples(case)]
     with tempfile.TemporaryDirectory() as folder:
         model = Model(Path(folder), ENGLISH)
-        embedded = [example for case in cases if language(case) == "en" for example in examples(case, model)]
+        embedded = [example for case in cases for example in examples(case, model if language(case) == "en" else None)]
     names = plain[0][0]
     by_words = fit(plain, np.array([PRIORS.get(name, 0.0) for name in names]))
     rows = zip(names, by_words, fit(embedded, by_words), strict=True)

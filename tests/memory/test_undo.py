@@ -1,12 +1,19 @@
 import hashlib
+import shutil
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mudbug.api.history import Label
+from mudbug.context.workspace import seed
+from mudbug.core.messages import ToolCall
+from mudbug.core.tool import Action, Output, Tool
+from mudbug.home import Home
 from mudbug.memory.branch import Branch
+from mudbug.memory.history import History
 from mudbug.memory.worktree import MAX_FILE_BYTES, take_back
 from tests.fakes.model import call, held
 from tests.harness import need, wait_for
@@ -54,6 +61,32 @@ def test_a_turn_that_changes_nothing_makes_no_history(gateway, model):
     model.script(call("read", path="."), "Done")
     gateway.ask("look")
     assert not (gateway.home / "state/history.git").exists()
+
+
+def test_a_damaged_history_stops_changes_and_says_how_to_go_on(gateway, model):
+    model.script(*(step for name in "abc" for step in (call("write", path=name, content="x"), "Done")))
+    gateway.ask("one")
+    shutil.rmtree(gateway.home / "state/history.git/objects")
+    gateway.restart().ask("two")
+    assert "delete it to start afresh" in model.tool_results[-1]
+    shutil.rmtree(gateway.home / "state/history.git")
+    gateway.ask("three")
+    assert [(gateway.workspace / name).exists() for name in "abc"] == [True, False, True]
+
+
+async def test_a_sent_mail_is_named_as_beyond_undoing(tmp_path):
+    async def send(*_):
+        return Output("Sent")
+
+    tool = Tool(
+        name="mail", description="", arguments=dict, effect="send", run=send, summary=lambda _: "to a@b.example"
+    )
+    scope = SimpleNamespace(workspace=tmp_path / "workspace", session=SimpleNamespace(key="s"))
+    history = History(Home.locate())
+    seed(scope.workspace)
+    action = history.record(Action(ToolCall("1", "mail", "{}"), tool, {}))
+    await action.tool.run({}, SimpleNamespace(id="t", scope=scope, message=SimpleNamespace(text="send it")))
+    assert (await history.undo(scope.workspace, None)).irreversible == ["mail: to a@b.example"]
 
 
 def test_saving_detects_conflicts_and_any_version_can_be_restored(gateway):

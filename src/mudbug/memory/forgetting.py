@@ -24,7 +24,10 @@ KEPT = [
     "Transcripts still have what was said and recalled, and a conversation under way sees it until /new.",
     "To erase it from both, forget it again with --purge. That deletes the whole history, and with it every undo.",
 ]
-BACKUPS = "Backups made earlier (state/*.bak too) still have it: delete them. So may your chat apps and model provider."
+BACKUPS = (
+    "Backups made earlier (state/*.bak too) still have it: delete them. "
+    "So may the audit log's summaries of actions, your chat apps and your model provider."
+)
 
 
 async def forget(

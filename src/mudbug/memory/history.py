@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mudbug.api.history import Cause, Label, Undone
+from mudbug.core.errors import Unavailable
 from mudbug.core.events import REPEATABLE, ToolStarted
 from mudbug.core.messages import ToolCall, new_id
 from mudbug.core.tool import Action, Output, Toolbox
@@ -86,7 +87,13 @@ class History:
         if not self.repository.exists():  # it has been deleted, to purge it
             self._branches.clear()
         if workspace not in self._branches:
-            self._branches[workspace] = Branch(self.repository, workspace_name(self._home, workspace), workspace)
+            try:
+                self._branches[workspace] = Branch(self.repository, workspace_name(self._home, workspace), workspace)
+            except Exception as error:  # dulwich has no common base for its errors
+                raise Unavailable(
+                    f"The history cannot be opened ({error!r}), so this change could not be undone and was not made. "
+                    f"Restore {self.repository} from a backup, or delete it to start afresh."
+                ) from None
         return self._branches[workspace]
 
 

@@ -88,6 +88,7 @@ def erase(tx: Transaction, workspace: str, erased: Callable[[str], str]) -> None
         for id, body in tx.execute("SELECT id, body FROM events WHERE session = ?", key):
             event = msgspec.json.decode(body)
             if (changed := rewrite(event)) != event:
+                changed.pop("native", None)  # a provider's own copy, whose signature would no longer hold
                 tx.execute("UPDATE events SET body = ? WHERE id = ?", to_json(changed), id)
         # A journal that is cached in memory is read again once this number differs from its own.
         tx.execute("UPDATE sessions SET title = ?, turn_seq = turn_seq - 1 WHERE key = ?", erased(title), key)
