@@ -37,6 +37,12 @@ def timed(work, *arguments, **options):
     return 1000 * (time.perf_counter() - began)
 
 
+def busy(process, work, *arguments, **options):
+    before = sum(process.cpu_times()[:2])
+    work(*arguments, **options)
+    return 1000 * (sum(process.cpu_times()[:2]) - before)
+
+
 def report(name, times):
     print(f"{name}: median {statistics.median(times):.1f} ms, p95 {statistics.quantiles(times, n=20)[-1]:.1f} ms")
 
@@ -63,17 +69,16 @@ def main():
     notes, began = many_notes(cases), time.perf_counter()
     with gateway_with(notes) as gateway:
         print(f"Indexing {len(notes)} files: {time.perf_counter() - began:.0f} s")
+        process = psutil.Process(gateway.process.pid)
         report("Search", [timed(gateway.get, "/api/memory/search", q=query) for query in queries])
+        report("Search, in CPU time", [busy(process, gateway.get, "/api/memory/search", q=query) for query in queries])
         report("A turn", turns(gateway, queries))
         report(
             "An edit is found after",
             [timed(edit, gateway, path, f"zq{at}x") for at, path in enumerate(list(notes)[:6])],
         )
-        process = psutil.Process(gateway.process.pid)
         time.sleep(2)
-        busy = sum(process.cpu_times()[:2])
-        time.sleep(IDLE_SECONDS)
-        idle = (sum(process.cpu_times()[:2]) - busy) / IDLE_SECONDS
+        idle = busy(process, time.sleep, IDLE_SECONDS) / 1000 / IDLE_SECONDS
         print(f"Idle: {100 * idle:.2f}% of a core, {process.memory_info().rss >> 20} MiB")
 
 

@@ -31,7 +31,7 @@ class Effort:
     around: bool = True  # whether a passage that matches nothing itself may come in by its neighbours or its date
 
 
-THOROUGH = Effort(postings=30_000, candidates=300)
+THOROUGH = Effort(postings=15_000, candidates=240)
 QUICK = Effort(postings=1500, candidates=12, around=False)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -78,7 +79,8 @@ class History:
     async def close_turn(self, turn: Turn, ending: Ending) -> Ending:
         """Commit what a call left behind when a crash or a stop cut it short."""
         if any(started.effect not in REPEATABLE for started in turn.all(ToolStarted)):
-            await self.use(turn.scope.workspace, lambda branch: branch.end(_label(turn)))
+            with suppress(Unavailable):  # then the call was refused, and has said why
+                await self.use(turn.scope.workspace, lambda branch: branch.end(_label(turn)))
         return ending
 
     def _branch(self, workspace: Path) -> "Branch":

@@ -7,7 +7,7 @@ from pathlib import Path
 
 log = logging.getLogger(__name__)
 
-STEP_MS = 100
+STEP_MS = 200  # how often its thread wakes
 
 
 class Watcher:
@@ -30,7 +30,7 @@ class Watcher:
             for changes in watchfiles.watch(
                 *folders,
                 watch_filter=None,
-                debounce=2 * STEP_MS,
+                debounce=STEP_MS,
                 step=STEP_MS,
                 rust_timeout=1000,
                 yield_on_timeout=True,
