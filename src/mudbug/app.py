@@ -32,6 +32,7 @@ from mudbug.runtime.budget import Budget
 from mudbug.runtime.bus import Bus
 from mudbug.runtime.clock import Clock
 from mudbug.runtime.commands import Commands
+from mudbug.runtime.duties import Duties
 from mudbug.runtime.gate import PolicyGate
 from mudbug.runtime.inbox import Inbox
 from mudbug.runtime.journal import Journals
@@ -92,6 +93,7 @@ async def _foundations(services: Services, stack: AsyncExitStack) -> None:
     services.add(Secrets(settings)).guard_logs()
     services.add(Hooks()).ending.append(services.add(History(settings.home)).close_turn)
     services.add(Commands())
+    services.add(Duties())
     services.add(Assembler(settings, services.add(Catalogue())))
 
 
@@ -185,7 +187,7 @@ async def _start(services: Services, stack: AsyncExitStack, resident: bool) -> N
     await listener.listen(settings.config.gateway.host, settings.config.gateway.port)
     await services[Inbox].resume()
     services[Channels].start()
-    stack.callback(tasks.spawn(services[Scheduler].run()).cancel)
+    stack.callback(tasks.spawn(services[Duties].run("scheduler", services[Scheduler].run)).cancel)
     settings.on_change(lambda: tasks.spawn(_settings_changed(services)))
     await _settings_changed(services)
 

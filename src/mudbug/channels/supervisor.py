@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from mudbug import plugins
@@ -12,6 +13,7 @@ from mudbug.config.problems import convert
 from mudbug.core.channel import Channel, Received
 from mudbug.core.messages import Address, Incoming
 from mudbug.core.scope import language_of
+from mudbug.runtime.duties import Duties
 from mudbug.runtime.inbox import Inbox
 from mudbug.runtime.outbox import Outbox
 from mudbug.safety.people import People
@@ -101,7 +103,8 @@ class Channels:
                 del self._running[name], self.errors[name]
         for name in wanted.keys() - self._running.keys():
             self.errors[name] = None
-            self._running[name] = _Running(wanted[name], self._tasks.spawn(self._run(name, wanted[name])))
+            duty = self._services[Duties].run(f"channel:{name}", partial(self._run, name, wanted[name]))
+            self._running[name] = _Running(wanted[name], self._tasks.spawn(duty))
 
     async def _run(self, name: str, table: dict[str, Any]) -> None:
         adapter = plugins.registered("channels")[name].load()

@@ -33,6 +33,11 @@ class Outbox:
         outbox.add(tx, session, address, text)
         tx.after(lambda: self._posted[address.channel].set())
 
+    def look_again(self) -> None:
+        """Something may have been stored by another process."""
+        for posted in self._posted.values():
+            posted.set()
+
     async def deliver(self, name: str, channel: Channel) -> None:
         """Send what is stored for a channel, until cancelled."""
         pauses = backoff(0.5, 60)
