@@ -53,10 +53,11 @@ def test_pages_read_the_same_in_any_encoding(fresh, model, site):
     site.pages = {
         "/utf8": page("", "utf-8", "text/html"),
         "/header": page("", "gbk", "text/html; charset=GB2312"),
+        "/undeclared": page("", "gbk", "text/html"),
         "/meta": page('<meta charset="gbk">', "gbk", "text/html"),
     }
     plain, *others, missing = fetch(fresh.start(), model, *(site.url + path for path in [*site.pages, "/none"]))
-    assert others == [plain, plain]
+    assert others == [plain] * 3
     assert "朱镕基" in plain
     assert f"[下一页]({site.url}/more)" in plain
     assert "track()" not in plain
