@@ -81,6 +81,12 @@ def row(page, number):
     return page.locator(f"[data-sequence='{number}']")
 
 
+def load_more(page, button):
+    page.locator("main [role=region]").hover()
+    wait_for(lambda: page.mouse.wheel(0, -100_000) or button.bounding_box()["y"] > 0, "to reach the top")
+    button.click()
+
+
 def transcript(page):
     """All that the page holds, which is more than its virtual list draws."""
     store = "document.querySelector('#app').__vue_app__.config.globalProperties.$pinia.state.value.room"
@@ -126,7 +132,7 @@ def test_two_browsers_and_two_lobsters_play_through_nginx_and_a_drop_loses_nothi
     flaky.start()
     for page in (ann, bo):
         expect(row(page, 249)).to_be_in_viewport()
-        page.get_by_role("button", name="Load more" if page is ann else "加载更多").click()
+        load_more(page, page.get_by_role("button", name="Load more" if page is ann else "加载更多"))
         wait_for(lambda page=page: len(transcript(page)) == 249)
     assert transcript(bo) == transcript(ann)
     assert [number for number, _ in transcript(bo)] == list(range(1, 250))
@@ -151,9 +157,7 @@ def test_a_flood_is_drawn_virtually_and_leaves_a_reader_where_they_are(start_are
     expect(row(page, 1500)).to_be_in_viewport()
     assert len(transcript(page)) == 200
     assert page.locator("article").count() < 40
-    page.get_by_role("region", name="Messages").evaluate("list => list.scrollTo(0, 0)")
-    expect(row(page, 1301)).to_be_in_viewport()
-    page.get_by_role("button", name="Load more").click()
+    load_more(page, page.get_by_role("button", name="Load more"))
     flood(page, "pond", 50)
     wait_for(lambda: len(transcript(page)) == 450)
     expect(row(page, 1301)).to_be_in_viewport()

@@ -7,6 +7,7 @@ import { useI18n } from 'vue-i18n'
 import AppButton from './AppButton.vue'
 
 const NEAR_END_PX = 48
+const MOMENTUM_MS = 1000
 
 const props = defineProps<{ items: T[]; keyOf: (item: T) => string | number; label: string }>()
 const following = defineModel<boolean>('following', { default: true })
@@ -17,7 +18,8 @@ const header = useTemplateRef<HTMLElement>('header')
 const headerHeight = ref(0)
 const shown = shallowRef(props.items)
 const shifting = ref(false)
-let last = { scrollTop: 0, scrollHeight: 0 }
+let lastTop = 0
+let readerActiveUntil = 0
 
 // The virtualizer takes a change at one end at a time: first the front, keeping the distance from the end, then the back.
 watch(
@@ -37,17 +39,31 @@ watch(
 
 function follow() {
   headerHeight.value = header.value?.offsetHeight ?? 0
-  if (!following.value || !viewport.value) return
-  viewport.value.scrollTop = viewport.value.scrollHeight
-  last = { scrollTop: viewport.value.scrollTop, scrollHeight: viewport.value.scrollHeight }
+  if (following.value && viewport.value) viewport.value.scrollTop = viewport.value.scrollHeight
+}
+
+// The virtualizer scrolls too, so only a scroll that comes with the reader's input lets go of the end.
+const nudged = () => (readerActiveUntil = Math.max(readerActiveUntil, performance.now() + MOMENTUM_MS))
+const input = {
+  wheelPassive: nudged,
+  touchmovePassive: nudged,
+  keydown: nudged,
+  focusin: nudged,
+  pointerdown: () => (readerActiveUntil = Infinity), // perhaps dragging the scrollbar
+  pointerup: released,
+  pointercancel: released,
+}
+
+function released() {
+  readerActiveUntil = performance.now() + MOMENTUM_MS
 }
 
 function onScroll() {
   const { scrollTop, scrollHeight, clientHeight } = viewport.value!
   if (scrollHeight - scrollTop - clientHeight < NEAR_END_PX) following.value = true
-  // When the height has changed too, it was the virtualizer that scrolled, not the reader.
-  else if (scrollTop < last.scrollTop && scrollHeight === last.scrollHeight) following.value = false
-  last = { scrollTop, scrollHeight }
+  else if (performance.now() < readerActiveUntil && scrollTop < lastTop) following.value = false
+  else follow()
+  lastTop = viewport.value!.scrollTop
 }
 
 const sizes = new ResizeObserver(follow)
@@ -58,7 +74,7 @@ watch(following, follow, { flush: 'post' })
 
 <template>
   <div class="relative min-h-0">
-    <div ref="viewport" role="region" tabindex="0" :aria-label="label" class="h-full overflow-x-hidden overflow-y-auto -outline-offset-2 [overflow-anchor:none]" @scroll="onScroll">
+    <div ref="viewport" role="region" tabindex="0" :aria-label="label" class="h-full overflow-x-hidden overflow-y-auto -outline-offset-2 [overflow-anchor:none]" v-on="input" @scroll="onScroll">
       <div ref="content">
         <div ref="header"><slot name="header" /></div>
         <Virtualizer v-if="viewport" v-slot="{ item }" :data="shown" :shift="shifting" :scroll-ref="viewport" :start-margin="headerHeight">
