@@ -44,7 +44,7 @@ def kill_at_random(gateway, model, kills, seed):
         for sender in senders:
             sender.join()
     wait_for(lambda: gateway.get("/api/status")["lanes"]["main"]["unanswered"] == 0)
-    return _audit(gateway, sent)
+    return audit(gateway, sent)
 
 
 def _send(gateway, session, sent, done):
@@ -63,7 +63,7 @@ def _accepted(gateway, session, label):
         return False
 
 
-def _audit(gateway, sent):
+def audit(gateway, sent):
     effects = Counter((gateway.workspace / "trace.txt").read_text().split())
     assert set(effects.values()) == {1}, "a side effect was repeated"
     unsure = 0

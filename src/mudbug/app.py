@@ -8,6 +8,7 @@ from functools import partial
 import aiohttp
 
 from mudbug import net, plugins
+from mudbug.cache import Cache
 from mudbug.channels.supervisor import Channels
 from mudbug.config.live import Settings
 from mudbug.context import rules
@@ -37,6 +38,7 @@ from mudbug.runtime.gate import PolicyGate
 from mudbug.runtime.inbox import Inbox
 from mudbug.runtime.journal import Journals
 from mudbug.runtime.lanes import Lanes
+from mudbug.runtime.machine import Machine
 from mudbug.runtime.outbox import Outbox
 from mudbug.runtime.runner import Hooks, Runner
 from mudbug.runtime.subagents import Subagents
@@ -51,7 +53,6 @@ from mudbug.schedule.scheduler import Scheduler
 from mudbug.server.listener import Listener
 from mudbug.store import audit
 from mudbug.store.database import Database
-from mudbug.store.sqlite import SQLite
 from mudbug.tasks import Tasks
 from mudbug.tools.conversion import Converter
 
@@ -78,22 +79,28 @@ async def gateway(settings: Settings, resident: bool = True) -> AsyncIterator[Se
         yield services
 
 
+def _machine(services: Services) -> Machine:
+    if not services[Settings].config.cluster.database_url:
+        return Machine(services)
+    plugins.require("cluster", "dbos", "A cluster")
+    from mudbug.cluster.node import Node
+
+    return Node(services)
+
+
 async def _foundations(services: Services, stack: AsyncExitStack) -> None:
     settings = services[Settings]
+    await services.add(_machine(services), Machine).open(stack)
     try:
         seed(settings.workspace)
     except OSError as error:
         log.warning("The workspace %s cannot be written to: %s", settings.workspace, error.strerror)
-    engine = SQLite(settings.home.database)
-    stack.callback(engine.close)
-    services.add(Bus(services.add(Database(engine))))
     services.add(await stack.enter_async_context(net.client_session()))
     stack.push_async_callback(services.add(Tasks()).close)
     services.add(People(settings))
     services.add(Secrets(settings)).guard_logs()
     services.add(Hooks()).ending.append(services.add(History(settings.home)).close_turn)
     services.add(Commands())
-    services.add(Duties())
     services.add(Assembler(settings, services.add(Catalogue())))
 
 
@@ -119,7 +126,7 @@ def _conversation(services: Services) -> None:
         agent=_agent(services),
         hooks=services[Hooks],
     )
-    lanes = services.add(Lanes(settings, runner.advance))
+    lanes = services.add(services[Machine].lanes(runner.advance), Lanes)
     services.add(Inbox(settings, db, bus, services[Commands], lanes, runner))
     services.add(Channels(services))
 
@@ -145,7 +152,7 @@ def _safety(services: Services, stack: AsyncExitStack) -> None:
 
 def _memory(services: Services, stack: AsyncExitStack, resident: bool) -> None:
     settings, db, assembler = services[Settings], services[Database], services[Assembler]
-    embedder = Embedder(settings, services[Resolver], services[aiohttp.ClientSession])
+    embedder = Embedder(settings, services[Resolver], services[aiohttp.ClientSession], services[Cache])
     library = services.add(Library(settings, db, embedder))
     stack.push_async_callback(library.close)
     recall = services.add(Recall(settings, library, services[People], assembler))
@@ -154,7 +161,9 @@ def _memory(services: Services, stack: AsyncExitStack, resident: bool) -> None:
     services[Hooks].ended.append(recall.keep)
     consolidation = Consolidation(settings, db, services[People], services[History], services[Router])
     services[Compactor].before.append(consolidation.flush)
-    for follow in (library.follow, consolidation.follow) if resident else ():
+    for follow in (
+        (library.follow, partial(services[Duties].run, "consolidation", consolidation.follow)) if resident else ()
+    ):
         stack.callback(services[Tasks].spawn(follow()).cancel)
 
 
@@ -181,11 +190,11 @@ async def _start(services: Services, stack: AsyncExitStack, resident: bool) -> N
     stack.push_async_callback(services[Channels].close)
     stack.push_async_callback(services[Inbox].drain)
     tasks.spawn(settings.watch())
+    await services[Machine].start(resident)
     if not resident:
         await listener.listen("127.0.0.1", 0)
         return
     await listener.listen(settings.config.gateway.host, settings.config.gateway.port)
-    await services[Inbox].resume()
     services[Channels].start()
     stack.callback(tasks.spawn(services[Duties].run("scheduler", services[Scheduler].run)).cancel)
     settings.on_change(lambda: tasks.spawn(_settings_changed(services)))

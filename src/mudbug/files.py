@@ -6,7 +6,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -17,11 +17,23 @@ from mudbug.core.standing import is_disguised
 T = TypeVar("T")
 
 _editor = ThreadPoolExecutor(1, "mudbug-files")
+_guard: Callable[[], AbstractContextManager[object]] = nullcontext
 
 
 async def serially(change: Callable[[], T]) -> T:
     """Run a change to files off the event loop, one at a time, so that no two can lose each other's work."""
-    return await asyncio.get_running_loop().run_in_executor(_editor, change)
+
+    def guarded() -> T:
+        with _guard():
+            return change()
+
+    return await asyncio.get_running_loop().run_in_executor(_editor, guarded)
+
+
+def guard_changes(guard: Callable[[], AbstractContextManager[object]]) -> None:
+    """Make `serially` hold this too, where other processes change the same files."""
+    global _guard
+    _guard = guard
 
 
 def decode(data: bytes, name: object) -> str:

@@ -12,6 +12,7 @@ from mudbug.core.errors import Conflict
 @dataclass(frozen=True)
 class Home:
     root: Path
+    volume: Path | None = None  # of a cluster
 
     @classmethod
     def locate(cls) -> "Home":
@@ -20,6 +21,11 @@ class Home:
         home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         home.state.mkdir(mode=0o700, exist_ok=True)
         return home
+
+    @property
+    def shared(self) -> Path:
+        """Where workspaces and their history are."""
+        return self.volume or self.root
 
     @property
     def config(self) -> Path:

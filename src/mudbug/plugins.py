@@ -16,8 +16,9 @@ class Services:
     def __init__(self) -> None:
         self._parts: dict[type, object] = {}
 
-    def add(self, part: T) -> T:
-        self._parts[type(part)] = part
+    def add(self, part: T, kind: type | None = None) -> T:
+        """Under its own type, or the one that it stands in for."""
+        self._parts[kind or type(part)] = part
         return part
 
     def __getitem__(self, kind: type[T]) -> T:

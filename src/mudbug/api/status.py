@@ -28,6 +28,21 @@ class ModelStatus(Struct):
     download: Progress | None = None
 
 
+class NodeStatus(Struct):
+    id: str
+    version: str
+    started_at: datetime
+    seen_at: datetime
+    turns: int
+    duties: list[str]
+
+
+class ClusterStatus(Struct):
+    node: str  # the one that answered
+    redis: bool
+    nodes: list[NodeStatus]
+
+
 class Status(Struct, kw_only=True):
     version: str
     started_at: datetime
@@ -37,4 +52,5 @@ class Status(Struct, kw_only=True):
     spend: Spend
     sandbox: str  # the tier that commands run in, or "none"
     failed_deliveries: int
+    cluster: ClusterStatus | None
     config_error: str | None

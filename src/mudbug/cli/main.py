@@ -15,6 +15,7 @@ COMMANDS = {
     "arena": ("arena:arena", "Play the lobster game of nested prediction."),
     "ask": ("ask:ask", "Print one answer."),
     "chat": ("chat:chat", "Chat in the terminal."),
+    "cluster": ("cluster:cluster", "Run on several machines."),
     "config": ("config:config", "Read, change and check the settings."),
     "doctor": ("doctor:doctor", "Check the installation, and say how to fix it."),
     "logs": ("safety:logs", "Show who did what, and who allowed it."),

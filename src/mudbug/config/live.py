@@ -5,13 +5,14 @@ import logging
 import secrets
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import msgspec
 
-from mudbug.config.parse import Parsed, Source, parse, workspace_path
+from mudbug.config.parse import Parsed, Source, parse, volume_path, workspace_path
 from mudbug.config.schema import Config
 from mudbug.core.errors import MudbugError
 from mudbug.files import decode, write_atomic, write_new
@@ -45,6 +46,7 @@ class Settings:
             self._adopt(self.check(self.read()))
         except MudbugError as error:
             self._parsed = self._fall_back(error, strict)
+        self.home = replace(home, volume=volume_path(self.config, home))
 
     @property
     def config(self) -> Config:

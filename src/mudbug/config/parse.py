@@ -51,7 +51,17 @@ def parse(source: Source, home: Home, generated_token: str) -> Parsed:
 
 
 def workspace_path(config: Config, home: Home) -> Path:
-    return (home.root / Path(config.workspace).expanduser()).resolve()
+    volume = Path(config.cluster.volume if config.cluster.database_url else "").expanduser()
+    return (home.root / volume / Path(config.workspace).expanduser()).resolve()
+
+
+def volume_path(config: Config, home: Home) -> Path | None:
+    if not config.cluster.database_url:
+        return None
+    if config.cluster.volume:
+        return (home.root / Path(config.cluster.volume).expanduser()).resolve()
+    workspace = workspace_path(config, home)
+    return None if workspace.is_relative_to(home.root) else workspace.with_name(f"{workspace.name}.shared")
 
 
 def _syntax_hint(error: Exception, text: str) -> str:
@@ -101,10 +111,14 @@ def _check(config: Config, home: Home) -> None:
     if config.timezone is not None:
         _check_zone(config.timezone)
     _check_heartbeat(config)
+    if config.cluster.database_url and not config.cluster.redis_url.startswith(("redis://", "rediss://", "unix://")):
+        raise BadKey(("cluster", "redis_url"), "a node needs one, such as redis://127.0.0.1:6379.")
     if config.hooks.token and config.hooks.token == config.gateway.token:
         raise BadKey(("hooks", "token"), "it must differ from gateway.token, which would give callers everything.")
     workspace = workspace_path(config, home)
-    if home.root.is_relative_to(workspace) or workspace.is_relative_to(home.state):
+    if any(
+        own.is_relative_to(workspace) for own in (home.root, volume_path(config, home) or home.root)
+    ) or workspace.is_relative_to(home.state):
         raise BadKey(("workspace",), "tools could reach Mudbug's keys from there. Name a folder of its own.")
     for name, provider in config.providers.items():
         if provider.api is not None:

@@ -173,6 +173,14 @@ class Hooks(Section):
     allow_session_key: Annotated[bool, doc("Let callers name the webhook's own session.")] = False
 
 
+class Cluster(Section):
+    database_url: Annotated[
+        str, SECRET, doc("PostgreSQL. Setting it makes this gateway a node, at its next start.")
+    ] = ""
+    redis_url: Annotated[str, SECRET, doc("Redis, which a node needs too.")] = ""
+    volume: Annotated[str, doc("The folder that all nodes share. Beside the workspace when absent.")] = ""
+
+
 class Config(Section):
     model: Annotated[str | None, doc("provider/model, an alias, or a provider alone.")] = None
     fallbacks: Annotated[list[str], doc("Models to try, in order, when that one fails.")] = []
@@ -186,6 +194,7 @@ class Config(Section):
     heartbeat: Heartbeat = field(default_factory=Heartbeat)
     subagents: Subagents = field(default_factory=Subagents)
     hooks: Hooks = field(default_factory=Hooks)
+    cluster: Cluster = field(default_factory=Cluster)
     lanes: Lanes = field(default_factory=Lanes)
     channels: dict[str, dict[str, Any]] = {}
     people: People = field(default_factory=People)

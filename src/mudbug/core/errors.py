@@ -37,6 +37,10 @@ class StorageFailed(Unavailable):
     code = "storage_failed"
 
 
+class DatabaseDown(StorageFailed):
+    code = "unavailable"
+
+
 class SessionLost(Conflict):
     """Another writer has appended to the session, so this one must stop."""
 

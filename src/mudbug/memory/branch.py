@@ -48,12 +48,23 @@ class Branch:
         self._ref = repository / "refs/heads" / name
         self._marker = repository / "running" / name  # so that a crash does not pass a tool's work off as a person's
         self._tree = Worktree(workspace)
-        marked = self._marker.read_bytes() if self._marker.exists() else b"[[], {}]"
-        self._running, self._unheld = msgspec.json.decode(marked, type=tuple[list[Label], dict[str, Stamp]])
-        self._head = self._commit(ObjectID(self._ref.read_bytes().strip())) if self._ref.exists() else None
-        listed = iter_tree_contents(self._store, self._head.tree if self._head else None)
-        self._files: dict[str, Entry] = {os.fsdecode(entry.path): (entry.mode, entry.sha) for entry in listed}
+        self._head: Commit | None = None
+        self._files: dict[str, Entry] = {}
         self._hashed: dict[str, tuple[Stamp, Entry]] = {}
+        self._running: list[Label] = []
+        self._unheld: dict[str, Stamp] = {}
+
+    def refresh(self) -> None:
+        """Take up where the last process, or another node, has left off."""
+        self._running = []
+        if self._marker.exists():
+            marked = self._marker.read_bytes()
+            self._running, self._unheld = msgspec.json.decode(marked, type=tuple[list[Label], dict[str, Stamp]])
+        tip = ObjectID(self._ref.read_bytes().strip()) if self._ref.exists() else None
+        if tip != (self._head and self._head.id):
+            self._head = self._commit(tip) if tip else None
+            listed = iter_tree_contents(self._store, self._head.tree if self._head else None)
+            self._files = {os.fsdecode(entry.path): (entry.mode, entry.sha) for entry in listed}
 
     def begin(self, label: Label) -> None:
         """What changes from now until `end` is this label's doing."""

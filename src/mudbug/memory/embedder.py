@@ -15,6 +15,7 @@ import aiohttp
 import msgspec
 
 from mudbug import plugins
+from mudbug.cache import Cache
 from mudbug.child import Child
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError, Unavailable
@@ -32,6 +33,7 @@ Use = Callable[[Notebook, Callable[[Index], Any]], Awaitable[Any]]
 
 WORTH_A_MODEL = 200  # passages of notes; below that, "auto" spares the 100 MB
 BATCH = 32
+CACHE_SECONDS = 24 * 3600
 RETRY_SECONDS = 3600
 GLANCE_SECONDS = 0.025
 
@@ -46,7 +48,8 @@ class _Vectors(msgspec.Struct):
 
 
 class Embedder:
-    def __init__(self, settings: Settings, resolver: Resolver, http: aiohttp.ClientSession) -> None:
+    def __init__(self, settings: Settings, resolver: Resolver, http: aiohttp.ClientSession, cache: Cache) -> None:
+        self._cache = cache
         self._settings = settings
         self._resolver = resolver
         self._http = http
@@ -146,6 +149,9 @@ class Embedder:
             return [answer async for answer in answers].pop()
 
     async def _fetch(self, model: str, texts: list[str]) -> list[str]:
+        return await self._cache.through((model, texts), list[str], CACHE_SECONDS, partial(self._ask, model, texts))
+
+    async def _ask(self, model: str, texts: list[str]) -> list[str]:
         if "/" not in model:
             raise MudbugError(
                 f"memory.embedding_model must be auto, none, provider/model or one of {', '.join(ENCODERS)}."

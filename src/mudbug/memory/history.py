@@ -29,7 +29,7 @@ IRREVERSIBLE = ("send", "configure")
 @lru_cache(maxsize=1024)
 def workspace_name(home: Home, workspace: Path) -> str:
     """Fit for a file or a branch, and the same wherever the home is moved to."""
-    path = str(workspace.relative_to(home.root) if workspace.is_relative_to(home.root) else workspace)
+    path = str(workspace.relative_to(home.shared) if workspace.is_relative_to(home.shared) else workspace)
     plain = re.sub(r"[^a-z0-9]+", "-", path).strip("-")
     return plain if plain == path else f"{plain[-60:]}_{hashlib.sha256(path.encode()).hexdigest()[:16]}"
 
@@ -37,7 +37,7 @@ def workspace_name(home: Home, workspace: Path) -> str:
 class History:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self.repository = home.state / "history.git"
+        self.repository = home.shared / "state/history.git"
         self._branches: dict[Path, Branch] = {}
 
     async def use(self, workspace: Path, work: "Callable[[Branch], T]") -> T:
@@ -96,6 +96,7 @@ class History:
                     f"The history cannot be opened ({error!r}), so this change could not be undone and was not made. "
                     f"Restore {self.repository} from a backup, or delete it to start afresh."
                 ) from None
+        self._branches[workspace].refresh()
         return self._branches[workspace]
 
 

@@ -52,6 +52,11 @@ class Library:
         self._notebooks[workspace].used_at = time.monotonic()
         return self._notebooks[workspace]
 
+    def look_again(self) -> None:
+        """Another process has added to the transcripts."""
+        for notebook in self._notebooks.values():
+            notebook.unread = True
+
     async def use(self, notebook: Notebook, work: Callable[[Index], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, notebook.use, work)
 

@@ -38,8 +38,9 @@ class Bus:
         for listener in [*self._listeners.get(event.session, ()), *self._listeners.get(None, ())]:
             listener(event)
 
-    def draft(self, session: str) -> str:
-        return "".join(event.text for event in self._drafts.get(session, ()) if isinstance(event, TextDelta))
+    def draft(self, session: str, after: int) -> str:
+        """The text that has been streamed since a stored event."""
+        return "".join(e.text for e in self._drafts.get(session, ()) if isinstance(e, TextDelta) and e.seq >= after)
 
     @contextmanager
     def listen(self, session: str | None, listener: Listener) -> Iterator[None]:

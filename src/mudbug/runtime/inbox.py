@@ -93,6 +93,9 @@ class Inbox:
         for session, lane, _ in await inbox.busy_sessions(self._db):
             self._lanes.wake(session, lane)
 
+    def run_aside(self, item: inbox.Item) -> None:
+        self._asides.spawn(self._runner.run_aside(item))
+
     async def drain(self) -> None:
         self.open = False
         await self._lanes.drain(self._settings.config.gateway.drain_seconds)
@@ -107,7 +110,7 @@ class Inbox:
 
     def _start(self, session: Session, item: inbox.Item) -> None:
         if item.mode == "aside":
-            self._asides.spawn(self._runner.run_aside(item))
+            self.run_aside(item)
         else:
             self._lanes.wake(session.key, session.lane)
 

@@ -80,6 +80,9 @@ class Lanes:
         if urgent and not worker.ticket.done():
             worker.slots.admit(worker.ticket)
 
+    async def running(self) -> dict[str, int]:
+        return {lane: slots.running for lane, slots in self.slots.items()}
+
     async def idle(self) -> None:
         await self._tasks.join()
 
@@ -87,7 +90,7 @@ class Lanes:
         """Let running turns finish and start no more. What is left goes on at the next start."""
         self._draining = True
         try:
-            await asyncio.wait_for(self.idle(), seconds)
+            await asyncio.wait_for(self._tasks.join(), seconds)
         except TimeoutError:
             log.warning("Some turns are unfinished. They will go on at the next start.")
         finally:

@@ -136,7 +136,7 @@ class Runner:
         """Keep what a stopped turn had taken and said. Writes keep their order, so the cancelled ones are in."""
         key = turn.scope.session.key
         await self._admit(turn, await self.db.write(lambda tx: inbox.claim(tx, key)), brief=False)
-        if partial_text := self.bus.draft(key):
+        if partial_text := self.bus.draft(key, turn.events[-1].seq):
             await turn.journal.record(AssistantMessage(text=partial_text))
         answer = turn.answer()
         return Ending("stopped", answer.text if answer else "")
@@ -154,6 +154,8 @@ class Runner:
 
         def settle(tx: Transaction) -> None:
             ended.messages = inbox.finish(tx, journal.key, turn.id)
+            if not ended.messages:
+                raise SessionLost(f"The turn {turn.id} has been answered elsewhere.")
             self.outbox.post(tx, turn, ended.reply)
             for hook in self.hooks.ended:
                 hook(tx, turn, ended)

@@ -44,7 +44,7 @@ class Grants:
         return str(path)
 
     def _may_grant(self, path: Path) -> bool:
-        ours = (self.settings.home.root, self.settings.workspace)
+        ours = (self.settings.home.root, self.settings.home.shared, self.settings.workspace)
         return path.is_dir() and not any(path.is_relative_to(own) or own.is_relative_to(path) for own in ours)
 
     async def _subjects(self, scope: Scope, prefix: str) -> list[str]:

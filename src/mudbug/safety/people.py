@@ -79,7 +79,7 @@ class People:
         return self._workspace(session, situation, self.known(identity) or Person(identity, "guest"))
 
     def _workspace(self, session: str, situation: Situation, person: Person) -> Path:
-        home = self._settings.home.root
+        home = self._settings.home.shared
         if situation == "group":
             return home / "groups" / quote(root_key(session), safe="")
         return self._settings.workspace if person == OWNER else home / "people" / quote(person.id, safe="")

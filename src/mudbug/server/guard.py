@@ -34,6 +34,7 @@ STATUSES: dict[type, int] = {
     errors.ModelError: 502,
     errors.Unavailable: 503,
     errors.StorageFailed: 507,
+    errors.DatabaseDown: 503,
 }
 
 

@@ -14,6 +14,7 @@ from msgspec import Struct
 from yarl import URL
 
 from mudbug import net
+from mudbug.cache import Cache
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError, Unavailable
 from mudbug.core.scope import Scope
@@ -28,6 +29,7 @@ from mudbug.tools.conversion import DOCUMENTS, Converter
 from mudbug.tools.http import BROWSER_LIKE, Fetched, ask_service, fetch, web_address
 from mudbug.tools.paging import spill
 
+CACHE_SECONDS = 300
 RESULTS = 8
 # Each search provider's address, and the variable that holds its key. `auto` takes the first whose key is set.
 PROVIDERS = {
@@ -68,6 +70,16 @@ class Web:
         return Stakes(url=arguments.url, detail=str(web_address(arguments.url)))
 
     async def fetch(self, arguments: Fetch, turn: Turn) -> Output:
+        """Cached for one session alone, as grants, secrets and the workspace decide what comes back."""
+        key = "page", turn.scope.session.key, turn.scope.person.id, arguments.url
+        make = partial(self._fetch, arguments, turn)
+        return await self.services[Cache].through(key, Output, CACHE_SECONDS, make, lambda page: not page.failed)
+
+    async def search(self, arguments: Search, _: Turn) -> Output:
+        key = "search", self._provider()[:2], arguments.query
+        return await self.services[Cache].through(key, Output, CACHE_SECONDS, partial(self._search, arguments))
+
+    async def _fetch(self, arguments: Fetch, turn: Turn) -> Output:
         reach = await self.services[Grants].reach(turn.scope, public=True)
         got = await fetch(web_address(arguments.url), reach, partial(self._secret_headers, turn.scope))
         media_type = got.content_type.partition(";")[0].strip().lower()
@@ -80,7 +92,7 @@ class Web:
         failed = got.status >= 400
         return Output(f"[Status {got.status}.]\n{text[:2000]}" if failed else text, failed=failed, untrusted=True)
 
-    async def search(self, arguments: Search, _: Turn) -> Output:
+    async def _search(self, arguments: Search) -> Output:
         name, url, key = self._provider()
         ask, query = partial(ask_service, self.services[aiohttp.ClientSession]), arguments.query
         match name:

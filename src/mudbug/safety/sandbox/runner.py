@@ -153,7 +153,10 @@ class Sandbox:
             stack.push_async_callback(asyncio.to_thread, shutil.rmtree, private, ignore_errors=True)
             (private / "tmp").mkdir()
             view = View(
-                readable=[*tiers.system_folders([settings.home.root, settings.workspace]), *job.readable],
+                readable=[
+                    *tiers.system_folders([settings.home.root, settings.home.shared, settings.workspace]),
+                    *job.readable,
+                ],
                 writable=[job.workspace, *job.writable],
                 frozen=frozen,
                 scratch=private / "tmp",

@@ -14,6 +14,7 @@ from mudbug.models.resolve import Resolver
 from mudbug.runtime.budget import Budget
 from mudbug.runtime.inbox import Inbox
 from mudbug.runtime.lanes import Lanes
+from mudbug.runtime.machine import Machine
 from mudbug.safety.sandbox.runner import Sandbox
 from mudbug.server import openapi
 from mudbug.server.routing import Call, Routes, all_routes
@@ -30,6 +31,7 @@ async def health(call: Call) -> Health:
     """200 while turns are accepted."""
     if not call[Inbox].open:
         raise Unavailable("The gateway is shutting down.")
+    await call[Database].read("SELECT 1")
     return Health(ok=True)
 
 
@@ -45,15 +47,19 @@ async def status(call: Call) -> Status:
     unanswered: Counter[str] = Counter()
     for _, lane, count in await inbox.busy_sessions(call[Database]):
         unanswered[lane] += count
+    running = await call[Lanes].running()
     return Status(
         version=__version__,
         started_at=STARTED_AT,
         model=await _model(call),
-        lanes={name: LaneStatus(s.limit(), s.running, unanswered[name]) for name, s in call[Lanes].slots.items()},
+        lanes={
+            name: LaneStatus(s.limit(), running.get(name, 0), unanswered[name]) for name, s in call[Lanes].slots.items()
+        },
         channels={name: ChannelStatus(error) for name, error in call[Channels].errors.items()},
         spend=await call[Budget].spend(),
         sandbox=await call[Sandbox].tier(),
         failed_deliveries=len(await outbox.failed(call[Database])),
+        cluster=await call[Machine].status(),
         config_error=call[Settings].error,
     )
 

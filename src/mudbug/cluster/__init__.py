@@ -1,0 +1,1 @@
+"""Several stateless nodes on PostgreSQL, DBOS and Redis. Imported only when `[cluster]` is set."""

@@ -1,0 +1,101 @@
+"""The Store on PostgreSQL.
+
+Writes take one lock across the cluster, so the store's SQL means just what it does on SQLite, and ids rise in
+the order of their commits. Each checks that its node is still a member, which fences off one that was frozen.
+"""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+import psycopg
+
+from mudbug.cluster.connection import Connection, down
+from mudbug.cluster.schema import WRITE_LOCK
+from mudbug.core.errors import DatabaseDown
+from mudbug.core.messages import new_id
+from mudbug.store.batching import Write, Writer
+from mudbug.store.database import Row, Transaction
+
+T = TypeVar("T")
+
+READERS = 3
+EXPELLED = "This node was taken for dead, and is starting again. Try again in a moment."
+
+
+class Postgres:
+    def __init__(self, url: str, node: str) -> None:
+        self._node = node
+        self._db = Connection(url, node)
+        self._readers: list[Connection] = []
+        self._local = threading.local()
+        self._reads = ThreadPoolExecutor(READERS, "mudbug-read", self._open_reader, (url,))
+        self._writer = Writer(self._db.run, self._commit)
+        self._in_doubt: DatabaseDown | None = None
+        self._closing = False
+
+    async def read(self, sql: str, *parameters: object) -> list[Row]:
+        def read() -> list[Row]:
+            db: Connection = self._local.db
+            return db.query(sql, *parameters)
+
+        return await asyncio.get_running_loop().run_in_executor(self._reads, read)
+
+    async def write(self, work: Callable[[Transaction], T], durable: bool = False) -> T:
+        """Every commit is durable here."""
+        if self._in_doubt:
+            raise DatabaseDown(str(self._in_doubt))
+        return await self._writer.write(work, durable)
+
+    def close(self) -> None:
+        self._closing = True
+        self._writer.close()
+        self._reads.shutdown()
+        for db in (self._db, *self._readers):
+            db.close()
+
+    def _open_reader(self, url: str) -> None:
+        self._local.db = Connection(url, self._node)
+        self._readers.append(self._local.db)
+
+    def _commit(self, batch: list[Write]) -> None:
+        token, committing = new_id(), False
+        try:
+            self._begin(token)
+            for write in batch:
+                write.attempt(lambda error: isinstance(error, psycopg.OperationalError))
+            committing = True
+            self._db.run("COMMIT")
+        except (psycopg.Error, DatabaseDown) as error:
+            self._db.close()
+            failure = error if isinstance(error, DatabaseDown) else down(error)
+            if not (committing and self._went_through(token, failure)):
+                for write in batch:
+                    write.error = DatabaseDown(str(failure))
+
+    def _begin(self, token: str) -> None:
+        self._db.query("BEGIN")
+        self._db.run("SELECT pg_advisory_xact_lock(?)", [WRITE_LOCK])
+        if not self._db.run(
+            """INSERT INTO cluster_commits SELECT id, ? FROM cluster_nodes WHERE id = ? AND alive
+               ON CONFLICT (node) DO UPDATE SET token = excluded.token RETURNING node""",
+            [token, self._node],
+        ):
+            raise DatabaseDown(EXPELLED)
+
+    def _went_through(self, token: str, failure: DatabaseDown) -> bool:
+        """The connection broke during a commit. Only the server knows how that ended, so wait to ask it."""
+        self._in_doubt = failure
+        try:
+            while not self._closing:
+                with suppress(DatabaseDown):
+                    self._db.query("SELECT pg_advisory_xact_lock(?)", WRITE_LOCK)  # then that commit is over
+                    return bool(self._db.query("SELECT 1 FROM cluster_commits WHERE token = ?", token))
+                time.sleep(0.2)
+            return False
+        finally:
+            self._in_doubt = None
