@@ -1,13 +1,14 @@
 """Sending messages and reading conversations."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from mudbug.core.events import Outcome, ReceiptLine
-from mudbug.core.messages import Attachment, Lane, QueueMode, Situation, Usage
+from mudbug.core.events import Layer, Outcome, ReceiptLine, StoredEvent
+from mudbug.core.messages import Attachment, Lane, QueueMode, Situation, ToolCall, Usage
 
+MAX_MESSAGE_CHARACTERS = 400_000
 MAX_SEQ = 2**31 - 1
 Seq = Annotated[int, Meta(ge=0, le=MAX_SEQ)]
 Limit = Annotated[int, Meta(ge=1, le=100_000)]
@@ -30,6 +31,14 @@ class SessionInfo(Struct, kw_only=True):
     created_at: datetime
     updated_at: datetime
     last_seq: int
+    pinned: bool = False
+    model: str | None = None  # the one that /model chose
+    snippet: str = ""  # what a search found in it
+
+
+class SessionChange(Struct):
+    title: Annotated[str, Meta(max_length=200, pattern=r"^\S[^\x00]*$")] | None = None
+    pinned: bool | None = None
 
 
 class Sessions(Struct):
@@ -51,6 +60,45 @@ class Message(Struct, kw_only=True):
 
 class Messages(Struct):
     messages: list[Message]
+
+
+class Rewording(Struct):
+    text: Annotated[str, Meta(max_length=MAX_MESSAGE_CHARACTERS, pattern=r"\S")]
+
+
+class Transcript(Struct):
+    events: list[StoredEvent]
+    more: bool  # whether there are older ones
+
+
+class SentMessage(Struct):
+    role: Literal["user", "assistant", "tool"]
+    text: str
+    calls: list[ToolCall] = []
+
+
+class SentTool(Struct):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class SentRequest(Struct, kw_only=True):
+    model: str
+    usage: Usage
+    layers: list[Layer]  # the system prompt is their texts, with a blank line between
+    tools: list[SentTool]
+    messages: list[SentMessage]
+
+
+class CommandInfo(Struct):
+    name: str
+    en: str
+    zh: str
+
+
+class CommandList(Struct):
+    commands: list[CommandInfo]
 
 
 class Problem(Struct):

@@ -25,6 +25,14 @@ class Download(Struct, tag="download"):
     session: str = "main"
 
 
+class Ping(Struct, tag="ping"):
+    """Answered with `pong`, for a browser, which cannot see the protocol's own."""
+
+
+class Pong(Struct, tag="pong"):
+    pass
+
+
 class FileHeader(Struct):
     name: str
     session: str = "main"
@@ -45,8 +53,8 @@ class Failed(Struct, tag="error"):
     error: Problem
 
 
-ClientFrame = Chat | Subscribe | Unsubscribe | Download
-ServerFrame = Acknowledged | Uploaded | Failed
+ClientFrame = Chat | Subscribe | Unsubscribe | Download | Ping
+ServerFrame = Acknowledged | Uploaded | Failed | Pong
 
 
 def pack(header: FileHeader, data: bytes) -> bytes:

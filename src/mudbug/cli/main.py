@@ -17,6 +17,7 @@ COMMANDS = {
     "chat": ("chat:chat", "Chat in the terminal."),
     "cluster": ("cluster:cluster", "Run on several machines."),
     "config": ("config:config", "Read, change and check the settings."),
+    "console": ("console:console", "Print a link that signs in to the web console."),
     "doctor": ("doctor:doctor", "Check the installation, and say how to fix it."),
     "logs": ("safety:logs", "Show who did what, and who allowed it."),
     "people": ("safety:people", "List, admit and block people."),

@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from mudbug.app import gateway
+from mudbug.cli.console import on_desktop, open_aside
 from mudbug.cli.link import run
 from mudbug.cli.view import open_view
 from mudbug.config.live import Settings
@@ -21,6 +22,7 @@ from mudbug.models.local.client import LocalProtocol
 from mudbug.models.resolve import Resolver
 from mudbug.plugins import Services
 from mudbug.server.listener import Listener
+from mudbug.server.signin import SignIn
 from mudbug.tasks import Tasks
 
 log = logging.getLogger("mudbug")
@@ -38,7 +40,8 @@ def start() -> None:
     home = Home.locate()
     with home.lock():
         settings = Settings(home)
-        if not home.database.exists() and not settings.config.model and sys.stdin.isatty() and sys.stdout.isatty():
+        first_run = not home.database.exists() and not settings.config.model
+        if first_run and sys.stdin.isatty() and sys.stdout.isatty() and not on_desktop():  # there, the console asks
             from mudbug.cli.setup import choose_model
 
             choose_model(settings)
@@ -62,13 +65,19 @@ async def _serve(settings: Settings, greet: Callable[[Services], Coroutine[Any, 
 
 
 async def _announce(services: Services) -> None:
-    log.info("Mudbug is listening at %s", services[Listener].url)
+    log.info("Mudbug is listening at %s (`mudbug console` signs a browser in)", services[Listener].url)
 
 
 async def _welcome(services: Services) -> None:
-    click.echo(f"🦞 Mudbug is running at {services[Listener].url}")
-    click.echo(f"   To chat, in another terminal: {click.style(f'{_how_called()} chat', bold=True)}")
+    link = services[Listener].url + await services[SignIn].link()
+    click.echo(f"🦞 Mudbug is running. Open its console: {click.style(link, bold=True)}")
+    click.echo(f"   That link works once; `{_how_called()} console` makes another.")
+    click.echo(f"   Or, in another terminal: {_how_called()} chat")
+    if on_desktop():
+        open_aside(link)
     try:
+        if await services[Resolver].unchosen():
+            return click.echo("   Model: none yet. The console helps you choose one.")
         target = await services[Resolver].resolve(None)
         click.echo(f"   Model: {target.name}")
         if target.provider.api == "builtin":

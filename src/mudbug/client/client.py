@@ -11,6 +11,7 @@ import msgspec
 from yarl import URL
 
 from mudbug.api.chat import MAX_SEQ, ChatRequest, ErrorBody, Message, Messages, SessionInfo, Sessions
+from mudbug.api.console import SignInLink
 from mudbug.api.safety import ApprovalAnswer, PendingApprovals
 from mudbug.api.status import Status
 from mudbug.core.approval import Answer, Approval
@@ -84,6 +85,11 @@ class Client:
     def turn(self, accepted: Accepted) -> AsyncGenerator[AnyEvent, None]:
         """The events that answer a message, ending with TurnEnded."""
         return turn_events(self.events(accepted.session, accepted.after), accepted.turn)
+
+    async def sign_in_link(self) -> str:
+        """An address that opens the web console, signed in. It works once."""
+        link = await self.request("POST", "/api/signin", SignInLink)
+        return (await self._locate())[0] + link.path
 
     async def status(self) -> Status:
         return await self.request("GET", "/api/status", Status)

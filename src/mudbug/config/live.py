@@ -5,6 +5,7 @@ import logging
 import secrets
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
@@ -82,6 +83,12 @@ class Settings:
     def check(self, source: Source) -> Parsed:
         return parse(source, self.home, self._token)
 
+    def supposing(self, source: Source) -> "Settings":
+        """As they would be with these files, to try a change before it is saved."""
+        other = copy(self)
+        other._parsed, other._listeners = self.check(source), []
+        return other
+
     def reload(self) -> None:
         self.stamp = self._stamp()
         try:
@@ -106,10 +113,10 @@ class Settings:
 
     def _adopt(self, parsed: Parsed) -> None:
         self._parsed, self.error = parsed, None
-        copy = msgspec.json.encode(parsed.source)
+        kept = msgspec.json.encode(parsed.source)
         with suppress(OSError):  # a full disk must not keep good settings from applying
-            if not self._last_good.exists() or self._last_good.read_bytes() != copy:
-                write_atomic(self._last_good, copy)
+            if not self._last_good.exists() or self._last_good.read_bytes() != kept:
+                write_atomic(self._last_good, kept)
 
     def _fall_back(self, error: MudbugError, strict: bool) -> Parsed:
         self.error = str(error)

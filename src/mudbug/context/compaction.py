@@ -102,7 +102,7 @@ class Compactor:
     async def _request(self, turn: Turn, window: int | None = None) -> tuple[Request, int]:
         request = await self._assembler.request(turn)
         window = window or await self.window(request.model)
-        return replace(request, messages=_clipped(request.messages, window)), window
+        return replace(request, messages=clipped(request.messages, window)), window
 
     async def _shrink(self, turn: Turn, request: Request, error: ModelError) -> Request | None:
         size = tokens.in_request(request)
@@ -155,7 +155,7 @@ def _size(turn: Turn, request: Request) -> int:
     return max(tokens.in_request(request), last.usage.input if isinstance(last, AssistantMessage) else 0)
 
 
-def _clipped(messages: list[ModelMessage], window: int) -> list[ModelMessage]:
+def clipped(messages: list[ModelMessage], window: int) -> list[ModelMessage]:
     limit = int(window * RESULT_SHARE)
     return [
         msgspec.structs.replace(m, text=tokens.clip(m.text, limit))
@@ -169,7 +169,7 @@ def _cut(turn: Turn, room: int, window: int) -> Cut:
     """Keep the live turn and the last five that fit. If the live turn does not, keep its request and last steps."""
 
     def cost(events: list[StoredEvent]) -> int:
-        return sum(map(tokens.in_message, _clipped(history.as_messages(events, []), window)))
+        return sum(map(tokens.in_message, clipped(history.as_messages(events, []), window)))
 
     events = history.in_context(turn.journal.events)
     *earlier, live = [list(run) for _, run in groupby(events, lambda event: event.turn)]

@@ -57,6 +57,10 @@ class Resolver:
         except ModelError as error:
             return f"none: {error}"
 
+    async def unchosen(self) -> bool:
+        """Whether it would fall to the built-in model, which nobody has asked for."""
+        return not self._settings.config.model and (await self.describe(None)).startswith("builtin/")
+
     async def discover(self) -> Target:
         """With no model set: a provider that is configured or has a key, a local server, the built-in model."""
         providers = self.providers()

@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from mudbug.api.chat import MAX_MESSAGE_CHARACTERS
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError, TooLarge, Unavailable
 from mudbug.core.events import StopRequested
@@ -17,8 +18,6 @@ from mudbug.runtime.runner import Runner
 from mudbug.store import inbox, sessions
 from mudbug.store.database import Database, Transaction
 from mudbug.tasks import Tasks
-
-MAX_MESSAGE_CHARACTERS = 400_000
 
 
 class Inbox:

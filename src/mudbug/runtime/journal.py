@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Sequence
 
 from mudbug.core.errors import StorageFailed
-from mudbug.core.events import Compacted, LiveEvent, Reset, StoredEvent
+from mudbug.core.events import LiveEvent, StoredEvent
 from mudbug.core.scope import Session
 from mudbug.runtime.bus import Bus
 from mudbug.store import events as transcripts
@@ -60,21 +60,17 @@ class SessionJournal:
     def _append(self, tx: Transaction, events: Sequence[StoredEvent]) -> None:
         transcripts.append(tx, self.key, events, self.writer)
         for event in events:
-            if start := _context_start(event):
+            if start := transcripts.context_start(event):
                 transcripts.move_context(tx, self.key, start)
         tx.after(lambda: self._committed(events))
 
     def _committed(self, events: Sequence[StoredEvent]) -> None:
         for event in events:
-            if start := _context_start(event):
+            if start := transcripts.context_start(event):
                 self.events = [kept for kept in self.events if kept.seq >= start]
             self.events.append(event)
             self.seq = event.seq
             self._bus.publish(event)
-
-
-def _context_start(event: StoredEvent) -> int | None:
-    return event.first_seq if isinstance(event, Compacted) else event.seq if isinstance(event, Reset) else None
 
 
 class Journals:

@@ -1,4 +1,4 @@
-"""What every request passes: the Host, the Origin and the token. Loopback earns no trust."""
+"""What every request passes: the Host, the Origin, and the token or the console's cookie. Loopback earns no trust."""
 
 import hmac
 import ipaddress
@@ -13,6 +13,7 @@ from mudbug.config.live import Settings
 from mudbug.config.schema import Gateway
 from mudbug.core import errors
 from mudbug.server.routing import SERVICES, Route, json_response
+from mudbug.server.signin import SignIn
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ STATUSES: dict[type, int] = {
 @web.middleware
 async def guard(request: web.Request, handler: Next) -> web.StreamResponse:
     try:
-        _admit(request, request.app[SERVICES][Settings].config.gateway)
+        await _admit(request, request.app[SERVICES][Settings].config.gateway)
         return await handler(request)
     except errors.MudbugError as error:
         status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
@@ -70,7 +71,7 @@ def bearer(request: web.Request) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-def _admit(request: web.Request, gateway: Gateway) -> None:
+async def _admit(request: web.Request, gateway: Gateway) -> None:
     host = request.headers.get("Host", "").lower()
     if not _is_our_name(host, gateway):
         raise errors.Forbidden("The gateway does not answer to that host name. Add it to gateway.allowed_hosts.")
@@ -78,7 +79,9 @@ def _admit(request: web.Request, gateway: Gateway) -> None:
     if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
         raise errors.Forbidden("Pages from another origin cannot use the gateway. Open its own address.")
     route = getattr(request.match_info.handler, "__self__", None)
-    if not (isinstance(route, Route) and route.public) and not same_secret(bearer(request), gateway.token):
+    if (isinstance(route, Route) and route.public) or same_secret(bearer(request), gateway.token):
+        return
+    if not await request.app[SERVICES][SignIn].admits(request):
         raise Unauthorized("Send `Authorization: Bearer TOKEN`. `mudbug config get gateway.token` prints it.")
 
 

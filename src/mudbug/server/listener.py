@@ -14,6 +14,7 @@ from mudbug.files import write_atomic
 from mudbug.plugins import Services
 from mudbug.server.guard import guard
 from mudbug.server.routing import MAX_BODY_BYTES, SERVICES, all_routes
+from mudbug.server.signin import SignIn
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ class Listener:
         self._settings = services[Settings]
         app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES + 1)
         app[SERVICES] = services
+        services.add(SignIn(services))
         for route in all_routes():
             path = re.sub(r"\{(\w+)\}", r"{\1:[^/]+}", route.path)  # aiohttp's own pattern leaves out braces
             app.router.add_route(route.method, path, route.handle)

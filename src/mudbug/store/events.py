@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from mudbug.core.errors import SessionLost
-from mudbug.core.events import StoredEvent, TurnEnded, UserMessage
+from mudbug.core.events import Compacted, Reset, StoredEvent, TurnEnded, UserMessage
 from mudbug.store.database import Database, Row, Transaction, to_json
 
 _decoder: msgspec.json.Decoder[StoredEvent] = msgspec.json.Decoder(StoredEvent)
@@ -63,6 +63,27 @@ async def visible(db: Database, session: str, before: int, limit: int) -> list[S
     """The last messages that people see before a seq, oldest first."""
     sql = "SELECT body FROM events WHERE session = ? AND seq < ? AND visible = 1 ORDER BY seq DESC LIMIT ?"
     return decode(await db.read(sql, session, before, limit))[::-1]
+
+
+async def page(db: Database, session: str, before: int, turns: int) -> tuple[list[StoredEvent], bool]:
+    """Everything but prompts from the last so many messages before a seq, and whether older ones exist."""
+    sql = "SELECT seq FROM events WHERE session = ? AND seq < ? AND type = 'user' ORDER BY seq DESC LIMIT 2 OFFSET ?"
+    starts = await db.read(sql, session, before, turns - 1)
+    more = len(starts) == 2
+    sql = "SELECT body FROM events WHERE session = ? AND seq >= ? AND seq < ? AND type != 'prompt_set' ORDER BY seq"
+    return decode(await db.read(sql, session, starts[0][0] if more else 0, before)), more
+
+
+async def context_at(db: Database, session: str, before: int) -> list[StoredEvent]:
+    """The context as it stood just before a seq."""
+    sql = "SELECT body FROM events WHERE session = ? AND seq < ? AND type IN ('reset', 'compacted') ORDER BY seq DESC"
+    start = next(map(context_start, decode(await db.read(f"{sql} LIMIT 1", session, before))), 0)
+    sql = "SELECT body FROM events WHERE session = ? AND seq >= ? AND seq < ? AND aside = 0 ORDER BY seq"
+    return decode(await db.read(sql, session, start, before))
+
+
+def context_start(event: StoredEvent) -> int | None:
+    return event.first_seq if isinstance(event, Compacted) else event.seq if isinstance(event, Reset) else None
 
 
 def decode(rows: list[Row]) -> list[StoredEvent]:

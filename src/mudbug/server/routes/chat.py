@@ -2,21 +2,35 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from typing import Annotated
 
 import msgspec
 from aiohttp import web
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from mudbug.api.chat import MAX_SEQ, ChatRequest, Limit, Message, Messages, Seq, SessionInfo, Sessions
+from mudbug.api.chat import (
+    MAX_SEQ,
+    ChatRequest,
+    CommandInfo,
+    CommandList,
+    Limit,
+    Message,
+    Messages,
+    Seq,
+    SessionChange,
+    SessionInfo,
+    Sessions,
+)
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import AnyEvent, Stored, StoredEvent, TurnEnded, UserMessage
 from mudbug.core.messages import Accepted, Incoming
 from mudbug.core.scope import LOCAL_OWNER, session_key
 from mudbug.runtime.bus import Bus
+from mudbug.runtime.commands import Commands
 from mudbug.runtime.inbox import Inbox
 from mudbug.server import attachments, sse
 from mudbug.server.routing import Call, Routes
-from mudbug.store import events, inbox, sessions
+from mudbug.store import directory, events, inbox, sessions
 from mudbug.store.database import Database
 
 routes = Routes()
@@ -25,6 +39,7 @@ routes = Routes()
 class SessionsQuery(Struct):
     limit: Limit = 1000
     offset: Seq = 0
+    q: Annotated[str, Meta(max_length=200, pattern=r"^[^\x00]*$", description="Text in a title or a message.")] = ""
 
 
 class MessagesQuery(Struct):
@@ -54,9 +69,31 @@ async def send(call: Call, body: ChatRequest) -> Accepted:
 
 @routes("GET", "/api/sessions")
 async def list_sessions(call: Call, query: SessionsQuery) -> Sessions:
-    """The latest first."""
-    found = await sessions.recent(call[Database], query.limit, query.offset)
-    return Sessions(msgspec.convert(found, list[SessionInfo], from_attributes=True))
+    """Those that are pinned, then the latest first."""
+    if query.q.strip():
+        return Sessions(
+            (await directory.search(call[Database], query.q.strip(), query.offset + query.limit))[query.offset :]
+        )
+    return Sessions(await directory.listed(call[Database], query.limit, query.offset))
+
+
+@routes("GET", "/api/sessions/{key}")
+async def session(call: Call, key: str) -> SessionInfo:
+    """One session."""
+    return await directory.one(call[Database], session_key(key))
+
+
+@routes("PATCH", "/api/sessions/{key}")
+async def change_session(call: Call, key: str, body: SessionChange) -> SessionInfo:
+    """Rename it, or pin it to the top of the list."""
+    await directory.change(call[Database], session_key(key), body.title, body.pinned)
+    return await session(call, key)
+
+
+@routes("GET", "/api/commands")
+async def commands(call: Call) -> CommandList:
+    """The chat commands, each with a line of help in English and in Chinese."""
+    return CommandList([CommandInfo(name, *command.help) for name, command in sorted(call[Commands].by_name.items())])
 
 
 @routes("GET", "/api/sessions/{key}/messages")
@@ -67,7 +104,7 @@ async def messages(call: Call, key: str, query: MessagesQuery) -> Messages:
     waiting = await inbox.unanswered(db, key) if query.before == MAX_SEQ else []
     stored = await events.visible(db, key, query.before, query.limit)
     begun = {event.message for event in stored if isinstance(event, UserMessage)}
-    queued = [_queued(item) for item in waiting if item.message.origin == "person" and item.id not in begun]
+    queued = [queued_message(item) for item in waiting if item.message.origin == "person" and item.id not in begun]
     return Messages([*map(_message, stored), *queued][-query.limit :])
 
 
@@ -112,7 +149,7 @@ def _message(event: StoredEvent) -> Message:
     )
 
 
-def _queued(item: inbox.Item) -> Message:
+def queued_message(item: inbox.Item) -> Message:
     message = item.message
     return Message(
         role="user",

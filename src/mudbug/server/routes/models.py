@@ -47,12 +47,16 @@ async def list_models(call: Call) -> Models:
 @routes("POST", "/api/models/test")
 async def test_model(call: Call, body: ModelTest) -> ModelTestResult:
     """Makes one small real call, with no fallback, and sees whether the model calls a tool."""
+    return await try_model(call, call[Resolver], body.model)
+
+
+async def try_model(call: Call, resolver: Resolver, model: str | None) -> ModelTestResult:
     scope = await call[People].scope(detached_session("model-test"), LOCAL_OWNER)
     question = UserMessage(text='Call the ping tool with the word "hello".')
     request = Request(scope=scope, system="You are being tested.", messages=[question], tools=[PING])
-    name, began = body.model or "", time.monotonic()
+    name, began = model or "", time.monotonic()
     try:
-        target = await call[Resolver].resolve(body.model)
+        target = await resolver.resolve(model)
         name = target.name
         answer = await call[Router].complete_on(target, request, lambda _: None)
     except ModelError as error:

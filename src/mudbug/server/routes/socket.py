@@ -69,6 +69,8 @@ class Connection:
                 self._subscribe(_key(frame.session), frame.after)
             case frames.Unsubscribe():
                 self._unsubscribe(_key(frame.session))
+            case frames.Ping():
+                await self._send(frames.Pong())
             case frames.Download():
                 file, content = await attachments.download(self._call, frame.session, frame.path)
                 await self._socket.send_bytes(frames.pack(frames.FileHeader(file.path, frame.session), content))
