@@ -55,6 +55,8 @@ from mudbug.store import audit
 from mudbug.store.database import Database
 from mudbug.tasks import Tasks
 from mudbug.tools.conversion import Converter
+from mudbug.upkeep import retention
+from mudbug.upkeep.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
@@ -100,6 +102,7 @@ async def _foundations(services: Services, stack: AsyncExitStack) -> None:
     services.add(People(settings))
     services.add(Secrets(settings)).guard_logs()
     services.add(Hooks()).ending.append(services.add(History(settings.home)).close_turn)
+    services[Hooks].ended.append(services.add(Metrics()).turn_ended)
     services.add(Commands())
     services.add(Assembler(settings, services.add(Catalogue())))
 
@@ -196,6 +199,7 @@ async def _start(services: Services, stack: AsyncExitStack, resident: bool) -> N
         return
     await listener.listen(settings.config.gateway.host, settings.config.gateway.port)
     services[Channels].start()
+    tasks.spawn(services[Duties].run("retention", partial(retention.follow, services)))
     stack.callback(tasks.spawn(services[Duties].run("scheduler", services[Scheduler].run)).cancel)
     settings.on_change(lambda: tasks.spawn(_settings_changed(services)))
     await _settings_changed(services)

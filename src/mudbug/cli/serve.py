@@ -24,16 +24,20 @@ from mudbug.plugins import Services
 from mudbug.server.listener import Listener
 from mudbug.server.signin import SignIn
 from mudbug.tasks import Tasks
+from mudbug.upkeep import logs, service
 
 log = logging.getLogger("mudbug")
 
 
 @click.command()
-def serve() -> None:
+@click.option("--detach", is_flag=True, help="Run in the background. `mudbug service stop` ends it.")
+def serve(detach: bool) -> None:
     """Run the gateway in the foreground. It never asks a question."""
     home = Home.locate()
+    if detach:
+        return click.echo(f"Running at {service.detach(home)}. Its log is {logs.log_file(home)}.")
     with home.lock():
-        run(_serve(Settings(home), _announce))
+        return run(_serve(Settings(home), _announce))
 
 
 def start() -> None:
@@ -49,7 +53,7 @@ def start() -> None:
 
 
 async def _serve(settings: Settings, greet: Callable[[Services], Coroutine[Any, Any, None]]) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    logs.start_logging(settings)
     loop, stopping, main = asyncio.get_running_loop(), asyncio.Event(), asyncio.current_task()
     assert main
     for number in (signal.SIGTERM, signal.SIGINT):  # the first drains, the second does not wait
@@ -58,6 +62,7 @@ async def _serve(settings: Settings, greet: Callable[[Services], Coroutine[Any, 
         async with gateway(settings) as services:
             gc.freeze()  # what start-up made is here to stay, so collections need not visit it
             services[Tasks].spawn(greet(services))
+            service.notify_ready()
             await stopping.wait()
             log.info("Finishing the running turns, then stopping.")
     except asyncio.CancelledError:

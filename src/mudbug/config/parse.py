@@ -1,6 +1,7 @@
 """From the text of config.toml and .env to checked settings."""
 
 import io
+import ipaddress
 import os
 import re
 import tomllib
@@ -111,6 +112,7 @@ def _check(config: Config, home: Home) -> None:
     if config.timezone is not None:
         _check_zone(config.timezone)
     _check_heartbeat(config)
+    _check_proxies(config.gateway.trusted_proxies)
     if config.cluster.database_url and not config.cluster.redis_url.startswith(("redis://", "rediss://", "unix://")):
         raise BadKey(("cluster", "redis_url"), "a node needs one, such as redis://127.0.0.1:6379.")
     if config.hooks.token and config.hooks.token == config.gateway.token:
@@ -133,6 +135,14 @@ def _check_heartbeat(config: Config) -> None:
             raise MudbugError("it cannot be less than a second.")
     except MudbugError as error:
         raise BadKey(("heartbeat", "every"), str(error)) from None
+
+
+def _check_proxies(networks: list[str]) -> None:
+    for network in networks:
+        try:
+            ipaddress.ip_network(network)
+        except ValueError:
+            raise BadKey(("gateway", "trusted_proxies"), f"write {network!r} like 127.0.0.1 or 10.0.0.0/24.") from None
 
 
 def _check_zone(name: str) -> None:

@@ -27,6 +27,8 @@ class Gateway(Section):
     port: Annotated[int, Meta(ge=0, le=65535), doc("The port; 0 takes any free one.")] = 18789
     token: Annotated[str, SECRET, doc("What every client must show. Generated when absent.")] = ""
     allowed_hosts: Annotated[list[str], doc("Host names, besides localhost, that it answers to.")] = []
+    trusted_proxies: Annotated[list[str], doc("Addresses or networks whose X-Forwarded-Proto is believed.")] = []
+    log_format: Annotated[Literal["text", "json"], doc("Of the log, on stderr and in state/logs.")] = "text"
     drain_seconds: Annotated[float, Meta(ge=0), doc("How long running turns get to finish at shutdown.")] = 30
 
 
@@ -173,6 +175,15 @@ class Hooks(Section):
     allow_session_key: Annotated[bool, doc("Let callers name the webhook's own session.")] = False
 
 
+Days = Annotated[int, Meta(ge=1, le=36_500)]
+
+
+class Retention(Section):
+    records_days: Annotated[Days, doc("The audit log, usage, runs, and the sessions of jobs and subagents.")] = 365
+    history_days: Annotated[Days, doc("How far back the workspace's history goes.")] = 365
+    conversations_days: Annotated[Days | None, doc("Delete a conversation idle this long. Never when absent.")] = None
+
+
 class Cluster(Section):
     database_url: Annotated[
         str, SECRET, doc("PostgreSQL. Setting it makes this gateway a node, at its next start.")
@@ -195,6 +206,7 @@ class Config(Section):
     subagents: Subagents = field(default_factory=Subagents)
     hooks: Hooks = field(default_factory=Hooks)
     cluster: Cluster = field(default_factory=Cluster)
+    retention: Retention = field(default_factory=Retention)
     lanes: Lanes = field(default_factory=Lanes)
     channels: dict[str, dict[str, Any]] = {}
     people: People = field(default_factory=People)

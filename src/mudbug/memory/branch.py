@@ -30,7 +30,7 @@ SETTLED_NS = 2 * 10**9  # a younger file could change again without its times sh
 MAX_DIFF_BYTES = 2**20
 
 
-class _Objects(DiskObjectStore):
+class Objects(DiskObjectStore):
     def add_object(self, obj: ShaFile) -> None:
         """By rename. Git's way, a lock file, would be left behind by a kill and refuse that object for ever."""
         path = Path(self.path, obj.id[:2].decode(), obj.id[2:].decode())
@@ -44,7 +44,7 @@ class Branch:
         for folder in ("objects/pack", "refs/heads", "running"):
             (repository / folder).mkdir(parents=True, exist_ok=True)
         write_new(repository / "HEAD", b"ref: refs/heads/workspace\n")
-        self._store = _Objects(repository / "objects")
+        self._store = Objects(repository / "objects")
         self._ref = repository / "refs/heads" / name
         self._marker = repository / "running" / name  # so that a crash does not pass a tool's work off as a person's
         self._tree = Worktree(workspace)
@@ -53,6 +53,7 @@ class Branch:
         self._hashed: dict[str, tuple[Stamp, Entry]] = {}
         self._running: list[Label] = []
         self._unheld: dict[str, Stamp] = {}
+        self.refresh()
 
     def refresh(self) -> None:
         """Take up where the last process, or another node, has left off."""

@@ -28,10 +28,11 @@ IRREVERSIBLE = ("send", "configure")
 
 @lru_cache(maxsize=1024)
 def workspace_name(home: Home, workspace: Path) -> str:
-    """Fit for a file or a branch, and the same wherever the home is moved to."""
-    path = str(workspace.relative_to(home.shared) if workspace.is_relative_to(home.shared) else workspace)
-    plain = re.sub(r"[^a-z0-9]+", "-", path).strip("-")
-    return plain if plain == path else f"{plain[-60:]}_{hashlib.sha256(path.encode()).hexdigest()[:16]}"
+    """Fit for a file or a branch, and the same wherever the home, or the owner's workspace, is moved to."""
+    if workspace.parent not in (home.shared / "people", home.shared / "groups"):
+        return "workspace"
+    path = str(workspace.relative_to(home.shared))
+    return f"{re.sub(r'[^a-z0-9]+', '-', path).strip('-')[-60:]}_{hashlib.sha256(path.encode()).hexdigest()[:16]}"
 
 
 class History:
@@ -59,6 +60,16 @@ class History:
     async def undo(self, workspace: Path, turn: str | None, session: str | None = None, by: str = "") -> Undone:
         label = Label(cause="undo", title="", turn=by or new_id())
         return await self.use(workspace, lambda branch: branch.undo(label, turn, session))
+
+    async def prune(self, before: float) -> None:
+        def prune() -> None:
+            from mudbug.memory import branch, pruning
+
+            pruning.prune(branch.Objects(self.repository / "objects"), self.repository, before)
+            self._branches.clear()
+
+        if self.repository.exists():
+            await serially(prune)
 
     def record(self, action: Action) -> Action:
         """The action, with a snapshot on either side: what a person edits while the model thinks stays theirs."""

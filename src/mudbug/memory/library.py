@@ -57,6 +57,16 @@ class Library:
         for notebook in self._notebooks.values():
             notebook.unread = True
 
+    async def drop_conversations(self, names: set[str]) -> None:
+        """Some have been deleted, so these workspaces' indexes read the transcripts afresh."""
+        opened = {notebook.name: notebook for notebook in self._notebooks.values()}
+        for name in names:
+            if name in opened:
+                await self.use(opened[name], opened[name].drop_conversations)
+            else:
+                for file in (self._settings.home.cache / "memory").glob(f"{name}.db*"):
+                    file.unlink()
+
     async def use(self, notebook: Notebook, work: Callable[[Index], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, notebook.use, work)
 
@@ -162,7 +172,9 @@ class Library:
 
     def _apply_settings(self) -> None:
         """Extra folders are the owner's alone."""
-        for notebook in self._notebooks.values():
+        for workspace, notebook in list(self._notebooks.items()):
+            if notebook.name == "workspace" and workspace != self._settings.workspace:  # it has moved
+                self._thread.submit(self._notebooks.pop(workspace).close)
             notebook.shelf.folders = []
             notebook.shelf.look_again()
         self._owners = self.notebook(self._settings.workspace)

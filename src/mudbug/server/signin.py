@@ -1,6 +1,7 @@
 """How a browser gets in: a link that works once becomes a cookie. Changing the gateway's token ends them all."""
 
 import hmac
+import ipaddress
 import secrets
 from dataclasses import dataclass
 from typing import Literal
@@ -35,7 +36,7 @@ class SignIn:
             path=COOKIE_PATH,
             httponly=True,
             samesite="Strict",
-            secure=request.headers.get("X-Forwarded-Proto", request.scheme) == "https",
+            secure=self._scheme(request) == "https",
         )
         return True
 
@@ -49,6 +50,11 @@ class SignIn:
     async def end(self, request: web.Request, response: web.Response) -> None:
         await passes.use_up(self.services[Database], self._digest("cookie", request.cookies.get(self._cookie_name, "")))
         response.del_cookie(self._cookie_name, path=COOKIE_PATH)
+
+    def _scheme(self, request: web.Request) -> str:
+        proxies = map(ipaddress.ip_network, self.services[Settings].config.gateway.trusted_proxies)
+        trusted = request.remote and any(ipaddress.ip_address(request.remote) in network for network in proxies)
+        return request.headers.get("X-Forwarded-Proto", request.scheme) if trusted else request.scheme
 
     @property
     def _cookie_name(self) -> str:

@@ -1,0 +1,1 @@
+"""Running for years: the service, logs, metrics, backups and retention."""
