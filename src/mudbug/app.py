@@ -125,7 +125,7 @@ def _conversation(services: Services) -> None:
         secrets=services[Secrets],
         assembler=services[Assembler],
         commands=services[Commands],
-        outbox=services.add(Outbox(db)),
+        outbox=services.add(Outbox()),
         agent=_agent(services),
         hooks=services[Hooks],
     )

@@ -22,6 +22,7 @@ class PigeonPlatform(FakeServer):
     def deliver(self, text, id=None, user="1001", chat="1001", group=False):
         self.updates.append(
             {"id": id or f"m{len(self.updates)}", "user": user, "chat": chat, "text": text, "group": group}
+            | {"addressed": True}
         )
 
     async def _updates(self, request):

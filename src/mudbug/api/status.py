@@ -1,6 +1,7 @@
 """The gateway's state at a glance."""
 
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct
 
@@ -18,8 +19,19 @@ class LaneStatus(Struct):
     unanswered: int  # messages, the running ones included
 
 
+# "listening" is for webhooks, where only `received_at` proves anything; "refused" is for bad credentials.
+ChannelState = Literal["connecting", "connected", "listening", "down", "refused", "stopped"]
+
+
 class ChannelStatus(Struct):
-    error: str | None
+    state: ChannelState
+    since: datetime  # when it came up, or went down
+    error: str | None = None
+    last_error: str | None = None  # it stays after a reconnection
+    alive_at: datetime | None = None  # the platform's last sign of life, up to 30 seconds behind
+    received_at: datetime | None = None  # the last message from a person
+    waiting: int = 0  # deliveries
+    failed: int = 0
 
 
 class ModelStatus(Struct):

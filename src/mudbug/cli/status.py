@@ -24,7 +24,7 @@ async def _fetch() -> Status:
 
 def _rows(status: Status) -> list[tuple[str, str | None]]:
     lanes = (f"{name} {lane.running}/{lane.limit}" for name, lane in status.lanes.items())
-    channels = (f"{name} ({channel.error or 'ok'})" for name, channel in status.channels.items())
+    channels = (f"{name} ({channel.error or channel.state})" for name, channel in status.channels.items())
     return [
         ("Gateway", f"Mudbug {status.version}, running since {local_time(status.started_at)}"),
         ("Model", status.model.name),
@@ -35,7 +35,9 @@ def _rows(status: Status) -> list[tuple[str, str | None]]:
         ("Channels", ", ".join(channels) or "none"),
         (
             "Outbox",
-            f"{status.failed_deliveries} could not be delivered" if status.failed_deliveries else None,
+            f"{status.failed_deliveries} could not be delivered: mudbug channels failed"
+            if status.failed_deliveries
+            else None,
         ),
         ("Config", status.config_error),
     ]

@@ -77,6 +77,20 @@ class ChannelSettings(Section):
 
     api_base: Annotated[Url | None, doc("Where the platform's API is.")] = None
     allow_from: Annotated[list[str | int], doc("User ids that are members.")] = []
+    enabled: Annotated[bool, doc("False keeps its settings, and disconnects it.")] = True
+    groups: Annotated[list[str | int], doc("Groups in which anyone is answered.")] = []
+    attentive: Annotated[list[str | int], doc("Groups in which Mudbug may also speak unasked.")] = []
+    attentive_wait_seconds: Annotated[Amount, doc("How long people there get to answer first.")] = 30
+    cooldown_seconds: Annotated[Amount, doc("Between two unasked model calls for a group.")] = 300
+    ignore_prefixes: Annotated[list[str], doc("Messages that start with one of these are dropped.")] = []
+    silence_seconds: Annotated[Amount, doc("Silence that counts as a dead connection; 0 for the usual.")] = 0
+    down_notice_seconds: Annotated[Amount, doc("How long it is down before the owner is told elsewhere.")] = 300
+
+
+class Transcription(Section):
+    base_url: Annotated[Url | None, doc("An API with OpenAI's /audio/transcriptions, for voice notes.")] = None
+    api_key: Annotated[str, SECRET, doc("Its key, if it wants one.")] = ""
+    model: Annotated[str, doc("Its speech model.")] = "whisper-1"
 
 
 class People(Section):
@@ -209,6 +223,7 @@ class Config(Section):
     retention: Retention = field(default_factory=Retention)
     lanes: Lanes = field(default_factory=Lanes)
     channels: dict[str, dict[str, Any]] = {}
+    transcription: Transcription = field(default_factory=Transcription)
     people: People = field(default_factory=People)
     memory: Memory = field(default_factory=Memory)
     approvals: Approvals = field(default_factory=Approvals)

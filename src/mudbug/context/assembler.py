@@ -35,7 +35,7 @@ class Assembler:
         for name, briefer in self.briefers.items():
             if text := await briefer(turn, message):
                 briefing[name] = text
-        return briefing
+        return briefing | ({"background": message.background} if message.background else {})
 
     async def request(self, turn: Turn) -> Request:
         return Request(

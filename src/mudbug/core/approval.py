@@ -29,3 +29,7 @@ class Approval(Struct, frozen=True, kw_only=True):
     owner_only: bool
     expires_at: datetime
     text: str  # all of it as a message, for a client that has no buttons
+
+
+def command_for(id: str, answer: Answer) -> str:
+    return {"once": f"/approve {id}", "deny": f"/deny {id}"}.get(answer, f"/approve {id} {answer}")

@@ -38,6 +38,7 @@ class Incoming(Struct, kw_only=True, omit_defaults=True):
     id: str | None = None  # a repeat of it in the same session is the same turn
     sender_name: str = ""
     attachments: list[Attachment] = []
+    background: str = ""  # for the model alone: what it quotes, or what a group has said meanwhile
     address: Address | None = None  # where the reply goes; the session's last address when absent
     # A "person" wrote it; the "system" asks the model for something; it is to be "delivered" as it is;
     # or it has been, and is only to be "noted" in the model's context.

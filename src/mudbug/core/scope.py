@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
+from urllib.parse import unquote
 
 from msgspec import Struct
 
@@ -27,6 +28,27 @@ def session_key(name: str) -> str:
     if not name.strip() or len(name) > MAX_SESSION_NAME or not name.isprintable():
         raise MudbugError(f"A session's name needs 1 to {MAX_SESSION_NAME} printable characters.")
     return name if name.count(":") >= 2 else f"{LOCAL_OWNER}:{name}"
+
+
+def chat_key(channel: str, user: str | None, chat: str) -> str:
+    """A group has no user."""
+    return f"{channel}:{_in_key(user or '-')}:{_in_key(chat)}"
+
+
+def _in_key(id: str) -> str:
+    return re.sub("[%:|]", lambda found: f"%{ord(found[0]):X}", id)
+
+
+def chat_of(key: str) -> tuple[str, Situation]:
+    """Whose chat a session is, and of which kind."""
+    channel, user, _ = key.split(":", 2)
+    return f"{channel}:{unquote(user)}", "group" if user == "-" else "private"
+
+
+def identity_prefix(identity: str) -> str:
+    """What the keys of this identity's private sessions start with."""
+    channel, _, user = identity.partition(":")
+    return chat_key(channel, user, "")
 
 
 def child_key(parent: str, name: str) -> str:

@@ -25,12 +25,16 @@ _PHRASES: dict[Answer, str] = {
 ANSWERS = {phrase: answer for answer, phrases in _PHRASES.items() for phrase in phrases.split("|")}
 
 
+def answer_in(text: str) -> Answer | None:
+    return ANSWERS.get(text.strip().rstrip(".!。！~～").lower())
+
+
 @dataclass
 class Approvals:
     services: Services
 
     async def answer(self, id: str, answer: Answer, identity: str) -> Approval:
-        """Decide as this identity, and let the turn go on. A button on a chat platform calls this too."""
+        """Decide as this identity, and let the turn go on. A chat platform's button sends /approve."""
 
         def decide(tx: Transaction) -> Approval:
             approval = approvals.open_by_id(tx, id)
@@ -48,7 +52,7 @@ class Approvals:
         approval = approvals.open_in(tx, message.session) if message.origin == "person" else None
         if approval is None:
             return None
-        answer = ANSWERS.get(message.text.strip().rstrip(".!。！~～").lower())
+        answer = answer_in(message.text)
         asker = (person := self.services[People].known(message.sender)) and person.id == approval.person
         if answer and (self._entitled(message.sender, approval) or (asker and answer == "deny")):
             self._close(tx, approval, answer, message.sender)

@@ -10,7 +10,7 @@ from datetime import timedelta
 import msgspec
 
 from mudbug.config.live import Settings
-from mudbug.core.approval import Answer, Approval, Decision
+from mudbug.core.approval import Answer, Approval, Decision, command_for
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import ApprovalRequested, ApprovalResolved, now
 from mudbug.core.scope import Scope
@@ -65,7 +65,7 @@ class PolicyGate:
             if found := approvals.of_call(tx, draft.session, draft.call):
                 return found
             approvals.add(tx, draft)
-            self.services[Outbox].post(tx, turn, draft.text)
+            self.services[Outbox].ask(tx, turn, draft)
             return draft, None, ""
 
         approval, decision, by = await self.services[Database].write(find_or_add, durable=True)
@@ -133,8 +133,7 @@ def _choices(questions: Sequence[Question], scope: Scope) -> dict[Answer, str]:
 
 def _text(id: str, reasons: list[str], detail: str, choices: dict[Answer, str], scope: Scope, here: bool) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", detail))])
-    commands = {"once": f"/approve {id}", "deny": f"/deny {id}"}
-    options = [f"- {label}: `{commands.get(answer, f'/approve {id} {answer}')}`" for answer, label in choices.items()]
+    options = [f"- {label}: `{command_for(id, answer)}`" for answer, label in choices.items()]
     how = scope.say("Reply yes or no, or:", "回复“好”或“不行”，或者：")
     if not here:
         how = scope.say("The owner answers with:", "请主人回复：")

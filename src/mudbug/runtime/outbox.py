@@ -1,78 +1,55 @@
-"""The way out to chat platforms: stored with the turn's last event, then sent in order, part by part."""
+"""The way out to chat platforms: a reply is stored with its turn's last event. `channels.courier` sends it."""
 
 import asyncio
-import logging
 from collections import defaultdict
 
 from mudbug.core import receipt
-from mudbug.core.channel import Channel, Outgoing, Undeliverable
+from mudbug.core.approval import Approval, command_for
+from mudbug.core.channel import Button
 from mudbug.core.messages import Address
 from mudbug.core.turn import Turn
-from mudbug.store import outbox
-from mudbug.store.database import Database, Transaction
-from mudbug.store.outbox import Delivery
-from mudbug.tasks import backoff
-
-log = logging.getLogger(__name__)
-
-RESENT = "(↻ maybe sent already) "
+from mudbug.store import approvals, outbox
+from mudbug.store.database import Transaction
 
 
 class Outbox:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self._posted: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+    def __init__(self) -> None:
+        # Each is set when the database has more for a channel: to send, or to admit.
+        self.posted: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        self.arrived: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
 
     def post(self, tx: Transaction, turn: Turn, text: str) -> None:
         """Clients read the transcript, so only a session on a chat platform has anything to send."""
-        address = turn.message.address or turn.scope.session.address
-        if address and text:
-            self.send(tx, turn.scope.session.key, address, f"{text}\n\n{receipt.in_brief(turn.receipt())}".strip())
+        if text and _address(turn):
+            passed_on = turn.message.origin == "delivered" and approvals.open_by_id(tx, turn.message.id or "")
+            text = f"{text}\n\n{receipt.in_brief(turn.receipt())}".strip()
+            self._add(tx, turn, text, turn.id, _buttons(passed_on) if passed_on else [])
+
+    def ask(self, tx: Transaction, turn: Turn, approval: Approval) -> None:
+        self._add(tx, turn, approval.text, "", _buttons(approval))
 
     def send(self, tx: Transaction, session: str, address: Address, text: str) -> None:
+        """Words that belong to no conversation, such as a pairing code."""
         outbox.add(tx, session, address, text)
-        tx.after(lambda: self._posted[address.channel].set())
+        self.wake(tx, address.channel)
+
+    def wake(self, tx: Transaction, channel: str) -> None:
+        tx.after(lambda: self.posted[channel].set())
 
     def look_again(self) -> None:
         """Something may have been stored by another process."""
-        for posted in self._posted.values():
-            posted.set()
+        for signal in (*self.posted.values(), *self.arrived.values()):
+            signal.set()
 
-    async def deliver(self, name: str, channel: Channel) -> None:
-        """Send what is stored for a channel, until cancelled."""
-        pauses = backoff(0.5, 60)
-        while True:
-            self._posted[name].clear()
-            try:
-                while delivery := await outbox.oldest(self._db, name):
-                    await self._send(delivery, channel)
-                    pauses = backoff(0.5, 60)
-                await self._posted[name].wait()
-            except Exception as error:
-                log.warning("Sending on %s failed and will be tried again: %r", name, error)
-                await asyncio.sleep(next(pauses))
-
-    async def _send(self, delivery: Delivery, channel: Channel) -> None:
-        delivery.parts = delivery.parts or _split(delivery.text, channel.capabilities.max_length - len(RESENT))
-        try:
-            for text in delivery.parts[delivery.sent :]:
-                await self._send_part(delivery, text, channel)
-        except Undeliverable as error:
-            delivery.error = str(error)
-            await outbox.save(self._db, delivery)
-        else:
-            await outbox.remove(self._db, delivery)
-
-    async def _send_part(self, delivery: Delivery, text: str, channel: Channel) -> None:
-        if delivery.in_doubt and not channel.capabilities.idempotent:
-            if delivery.in_doubt > 1:
-                raise Undeliverable("Maybe sent: two attempts ended with no answer from the platform.")
-            text = RESENT + text
-        delivery.in_doubt += 1
-        await outbox.save(self._db, delivery, durable=True)
-        await channel.send(Outgoing(delivery.address, text, f"{delivery.key}-{delivery.sent}"))
-        delivery.sent, delivery.in_doubt = delivery.sent + 1, 0
+    def _add(self, tx: Transaction, turn: Turn, text: str, replaces: str, buttons: list[Button]) -> None:
+        if address := _address(turn):
+            outbox.add(tx, turn.scope.session.key, address, text, replaces, buttons)
+            self.wake(tx, address.channel)
 
 
-def _split(text: str, length: int) -> list[str]:
-    return [text[start : start + length] for start in range(0, len(text), length)]
+def _address(turn: Turn) -> Address | None:
+    return turn.message.address or turn.scope.session.address
+
+
+def _buttons(approval: Approval) -> list[Button]:
+    return [Button(label, command_for(approval.id, answer)) for answer, label in approval.choices.items()]

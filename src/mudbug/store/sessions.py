@@ -7,7 +7,7 @@ import msgspec
 
 from mudbug.core.errors import NotFound
 from mudbug.core.messages import Address, Incoming
-from mudbug.core.scope import Session, SessionSettings, language_of
+from mudbug.core.scope import Session, SessionSettings, identity_prefix, language_of
 from mudbug.store.database import Database, Row, Transaction, to_json, to_time
 
 COLUMNS = (
@@ -90,7 +90,7 @@ def latest_private(tx: Transaction, identities: list[str]) -> str | None:
     theirs = " OR ".join("substr(key, 1, ?) = ?" for _ in identities)
     rows = tx.execute(
         f"SELECT key FROM sessions WHERE situation = 'private' AND ({theirs}) ORDER BY updated_at DESC LIMIT 1",
-        *(value for identity in identities for value in (len(identity) + 1, f"{identity}:")),
+        *(value for prefix in map(identity_prefix, identities) for value in (len(prefix), prefix)),
     )
     return rows[0][0] if rows else None
 

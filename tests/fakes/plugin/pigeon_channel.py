@@ -1,29 +1,27 @@
 """The adapter for the made-up platform in tests/fakes/pigeon.py, installed as a plugin is."""
 
-import aiohttp
-
+from mudbug.channels.markup import MARKDOWN
+from mudbug.channels.web import WebChannel
 from mudbug.config.schema import ChannelSettings
-from mudbug.core.channel import Capabilities, Received, Undeliverable
+from mudbug.core.channel import Capabilities, Guide, Received
 
 
-class Pigeon:
+class Pigeon(WebChannel):
     Settings = ChannelSettings
-    capabilities = Capabilities(max_length=100)
+    capabilities = Capabilities(markup=MARKDOWN, max_length=100)
+    guide = Guide(title="Pigeon", steps=[("Open the loft.", "打开鸽舍。")])
 
-    def __init__(self, settings, services):
-        self.base = settings.api_base
-        self.http = services[aiohttp.ClientSession]
+    async def check(self):
+        return "pigeon"
 
-    async def listen(self, intake):
-        offset = await intake.cursor() or "0"
+    async def listen(self):
+        offset = await self.intake.cursor() or "0"
+        self.intake.alive()
         while True:
-            async with self.http.get(f"{self.base}/updates", params={"offset": offset}) as response:
-                updates = await response.json()
+            updates = (await self.request("GET", f"{self.base}/updates", params={"offset": offset})).check().json
             offset = str(int(offset) + len(updates))
-            await intake.accept([Received(**update) for update in updates], offset)
+            await self.intake.accept([Received(**update) for update in updates], offset)
 
     async def send(self, part):
-        async with self.http.post(f"{self.base}/send", json={"chat": part.address.chat, "text": part.text}) as response:
-            if response.status == 403:
-                raise Undeliverable("The chat is closed.")
-            response.raise_for_status()
+        (await self.request("POST", f"{self.base}/send", json={"chat": part.address.chat, "text": part.text})).check()
+        return ""

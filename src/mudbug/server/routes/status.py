@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from mudbug import __version__
-from mudbug.api.status import ChannelStatus, Health, LaneStatus, ModelStatus, Status
+from mudbug.api.status import Health, LaneStatus, ModelStatus, Status
 from mudbug.channels.supervisor import Channels
 from mudbug.config.live import Settings
 from mudbug.core.errors import Unavailable
@@ -55,7 +55,7 @@ async def status(call: Call) -> Status:
         lanes={
             name: LaneStatus(s.limit(), running.get(name, 0), unanswered[name]) for name, s in call[Lanes].slots.items()
         },
-        channels={name: ChannelStatus(error) for name, error in call[Channels].errors.items()},
+        channels=await call[Channels].statuses(),
         spend=await call[Budget].spend(),
         sandbox=await call[Sandbox].tier(),
         failed_deliveries=len(await outbox.failed(call[Database])),

@@ -1,0 +1,154 @@
+"""What adapters share of HTTP and WebSockets: above all, telling "not sent" from "maybe sent"."""
+
+import asyncio
+import hmac
+import re
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from mudbug import net
+from mudbug.config.schema import ChannelSettings
+from mudbug.core.channel import MAX_FILE_BYTES, BadCredentials, Channel, NotSent, Undeliverable, Upload
+from mudbug.core.errors import Forbidden, MudbugError
+
+S = TypeVar("S", bound=ChannelSettings)
+Json = dict[str, Any]
+Socket = aiohttp.ClientWebSocketResponse
+
+TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15)  # callers set the deadline
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: Mapping[str, str]
+    data: bytes
+
+    @property
+    def json(self) -> Any:
+        """An empty table for what is not JSON, such as a proxy's error page."""
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(self.data)
+        return {}
+
+    def check(self, reason: object = None, retry_after: float | None = None) -> "Answer":
+        """Raise what the status alone means."""
+        words = f"{reason or self.data[:200].decode(errors='replace')} (HTTP {self.status})"
+        if self.status in (429, 502, 503):
+            header = self.headers.get("Retry-After", "")
+            raise NotSent(words, retry_after or (float(header) if re.fullmatch(r"\d+(\.\d+)?", header) else 0))
+        if self.status == 401:
+            raise BadCredentials(f"The credentials were refused: {words}")
+        if self.status >= 300:
+            raise (Undeliverable if self.status < 500 else MudbugError)(words)
+        return self
+
+
+class WebChannel(Channel[S]):
+    default_base: ClassVar[str] = ""
+
+    @property
+    def base(self) -> str:
+        return (self.settings.api_base or self.default_base).rstrip("/")
+
+    async def request(self, method: str, url: str, **options: Any) -> Answer:
+        proxy = net.proxy_for(str(URL(url).origin()))
+        try:
+            async with self.http.request(method, url, proxy=proxy, timeout=TIMEOUT, **options) as response:
+                data = bytearray()
+                async for chunk in response.content.iter_any():
+                    data += chunk
+                    if len(data) > MAX_FILE_BYTES:
+                        raise Undeliverable(f"It is larger than {MAX_FILE_BYTES >> 20} MB.")
+                return Answer(response.status, response.headers, bytes(data))
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
+            raise NotSent(f"{URL(url).host} cannot be reached: {error}") from None
+
+    async def fetch(self, url: str, **options: Any) -> bytes:
+        return (await self.request("GET", url, **options)).check().data
+
+    @asynccontextmanager
+    async def socket(self, url: str, **options: Any) -> AsyncIterator[Socket]:
+        """It is dropped with no closing frame, which a dead peer would not answer, and which may end a session."""
+        proxy = net.proxy_for(str(URL(re.sub("^ws", "http", url)).origin()))
+        socket = await self.http.ws_connect(url, proxy=proxy, autoping=False, max_msg_size=MAX_FILE_BYTES, **options)
+        try:
+            yield socket
+        finally:
+            socket._response.close()
+
+    async def frames(self, socket: Socket) -> AsyncIterator[Any]:
+        """Text is decoded as JSON. The answer to a ping of ours is a sign of life."""
+        async for frame in socket:
+            match frame.type:
+                case aiohttp.WSMsgType.PING:
+                    await socket.pong(frame.data)
+                case aiohttp.WSMsgType.PONG:
+                    self.intake.alive()
+                case aiohttp.WSMsgType.TEXT:
+                    yield msgspec.json.decode(frame.data)
+                case aiohttp.WSMsgType.BINARY:
+                    yield frame.data
+
+
+class Token:
+    """An access token that is fetched when it is first needed, and again shortly before it ends."""
+
+    def __init__(self, obtain: Callable[[], Awaitable[tuple[str, float]]]) -> None:
+        self._obtain, self._value, self._until = obtain, "", 0.0
+
+    async def get(self) -> str:
+        if time.time() >= self._until:
+            try:
+                self._value, seconds = await self._obtain()
+            except (aiohttp.ClientError, MudbugError) as error:
+                raise error if isinstance(error, NotSent) else NotSent(f"No access token: {error}") from None
+            self._until = time.time() + seconds - 50
+        return self._value
+
+    def expired(self) -> NotSent:
+        self._until = 0
+        return NotSent("The access token has expired.")
+
+
+@asynccontextmanager
+async def every(seconds: float, action: Callable[[], Awaitable[object]]) -> AsyncIterator[None]:
+    async def repeat() -> None:
+        with suppress(ConnectionError, aiohttp.ClientError):  # the reader finds that out too
+            while True:
+                await action()
+                await asyncio.sleep(seconds)
+
+    task = asyncio.create_task(repeat())
+    try:
+        yield
+    finally:
+        task.cancel()
+
+
+def form(fields: Mapping[str, object], name: str, file: Upload) -> aiohttp.FormData:
+    data = aiohttp.FormData(quote_fields=False)
+    for key, value in fields.items():
+        data.add_field(key, value if isinstance(value, str) else msgspec.json.encode(value).decode())
+    data.add_field(name, file.data, filename=file.name, content_type=file.media_type)
+    return data
+
+
+def present(**fields: Any) -> Json:
+    return {name: value for name, value in fields.items() if value}
+
+
+def signature(secret: str, signed: bytes) -> str:
+    return f"sha256={hmac.new(secret.encode(), signed, 'sha256').hexdigest()}"
+
+
+def verify(shown: str, expected: str) -> None:
+    if not hmac.compare_digest(shown.encode(errors="replace"), expected.encode()):
+        raise Forbidden("The signature or token does not match this channel's.")
