@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from mudbug.api.chat import MAX_MESSAGE_CHARACTERS
 from mudbug.api.safety import PersonChange
 from mudbug.channels import media
 from mudbug.channels.groups import Groups
@@ -13,7 +14,7 @@ from mudbug.core.errors import MudbugError
 from mudbug.core.messages import Incoming
 from mudbug.files import Folder
 from mudbug.plugins import Services
-from mudbug.runtime.inbox import MAX_MESSAGE_CHARACTERS, Inbox
+from mudbug.runtime.inbox import Inbox
 from mudbug.runtime.outbox import Outbox
 from mudbug.safety.people import People
 from mudbug.store import channels, overheard

@@ -43,11 +43,13 @@ _RISK = re.compile(
     re.IGNORECASE,
 )
 _SMALL_TALK = re.compile(
-    r"how(?: are|'s| is| was) (?:you|it|every|your)|what's up|lunch|dinner|lol|haha|吃了[吗没]|吃什么|在吗|哈哈|早上好|晚安",
+    r"how(?: are|'s| is| was) (?:you|it|every|your)|what's up|lunch|dinner|lol|haha"
+    r"|吃了[吗没]|吃什么|在吗|哈哈|早上好|晚安",
     re.IGNORECASE,
 )
 _ASSENT = re.compile(
-    r"\W*(?:(?:yes|yeah|yep|ok|okay|sure|right|agreed|correct|exactly|that's right|是的?|对的?|没错|好的?|可以|同意)\W*)*",
+    r"\W*(?:(?:yes|yeah|yep|ok|okay|sure|right|agreed|correct|exactly|that's right"
+    r"|是的?|对的?|没错|好的?|可以|同意)\W*)*",
     re.IGNORECASE,
 )
 ATTENTIVE = (

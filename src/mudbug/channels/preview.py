@@ -101,7 +101,7 @@ class Previews:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 await self._show(live, "plan", live.plan, address, group)
                 if not live.over.is_set():
-                    await self._show(live, "reply", self._bus.draft(live.session), address, group)
+                    await self._show(live, "reply", self._bus.draft(live.session, 0), address, group)
                 if not live.over.is_set() and time.monotonic() - live.typed_at > TYPING_SECONDS:
                     live.typed_at = time.monotonic()
                     await self._channel.typing(address)

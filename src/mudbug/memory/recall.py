@@ -11,7 +11,7 @@ from mudbug.core import tokens
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import Layer, ToolResult, TurnEnded, UserMessage
 from mudbug.core.messages import Incoming
-from mudbug.core.scope import Scope
+from mudbug.core.scope import Scope, chat_of
 from mudbug.core.taint import tainted
 from mudbug.core.turn import Turn
 from mudbug.memory.encoders import ENCODERS
@@ -119,7 +119,7 @@ class Recall:
 
     async def _is_at_home(self, turn: Turn, message: Incoming) -> bool:
         """A briefing stays in the transcript, so someone who writes into another's private chat brings no memory."""
-        host = ":".join(turn.scope.session.key.split(":")[:2])
+        host = chat_of(turn.scope.session.key)[0]
         if turn.scope.session.situation == "group" or host == message.sender:
             return True
         return await self._people.identify(host) in (None, turn.scope.person)

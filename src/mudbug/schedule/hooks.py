@@ -6,7 +6,7 @@ from mudbug.api.schedule import AgentHook, HookAccepted, Job, Run
 from mudbug.config.live import Settings
 from mudbug.core.errors import Forbidden, MudbugError, QueueFull
 from mudbug.core.messages import Address, new_id
-from mudbug.core.scope import LOCAL_OWNER, language_of
+from mudbug.core.scope import LOCAL_OWNER, chat_key, language_of
 from mudbug.plugins import Services
 from mudbug.runtime.clock import Clock
 from mudbug.schedule.heartbeat import Heartbeat
@@ -59,6 +59,6 @@ def _job(settings: Settings, hook: AgentHook) -> Job:
         model=hook.model,
         untrusted=True,
         remembers=hook.session_mode == "persistent",
-        session=NOWHERE if not hook.deliver else channel and f"{channel}:{hook.to}:{hook.to}",
+        session=NOWHERE if not hook.deliver else channel and chat_key(channel, hook.to, hook.to or ""),
         address=Address(channel, hook.to) if channel and hook.to else None,
     )
