@@ -11,7 +11,7 @@ from mudbug import net, plugins
 from mudbug.cache import Cache
 from mudbug.channels.supervisor import Channels
 from mudbug.config.live import Settings
-from mudbug.context import rules
+from mudbug.context import hints, rules
 from mudbug.context.assembler import Assembler
 from mudbug.context.catalogue import Catalogue
 from mudbug.context.compaction import Compactor
@@ -19,6 +19,7 @@ from mudbug.context.prompt import workspace_layers
 from mudbug.context.workspace import seed
 from mudbug.core import loop
 from mudbug.core.errors import MudbugError
+from mudbug.mcp.servers import Servers
 from mudbug.memory.consolidation import Consolidation
 from mudbug.memory.embedder import Embedder
 from mudbug.memory.history import History, RecordedTools
@@ -51,6 +52,8 @@ from mudbug.schedule.jobs import Jobs
 from mudbug.schedule.runs import Runs
 from mudbug.schedule.scheduler import Scheduler
 from mudbug.server.listener import Listener
+from mudbug.skills.manager import Manager
+from mudbug.skills.shelf import Shelves
 from mudbug.store import audit
 from mudbug.store.database import Database
 from mudbug.tasks import Tasks
@@ -76,6 +79,7 @@ async def gateway(settings: Settings, resident: bool = True) -> AsyncIterator[Se
         _safety(services, stack)
         _memory(services, stack, resident)
         _schedule(services)
+        _skills(services, stack)
         _extensions(services)
         await _start(services, stack, resident)
         yield services
@@ -177,6 +181,19 @@ def _schedule(services: Services) -> None:
         services.add(part(services))
     services[Hooks].ending.append(services[Subagents].with_fallback)
     services[Hooks].ended += [services[Subagents].turn_ended, runs.turn_ended]
+
+
+def _skills(services: Services, stack: AsyncExitStack) -> None:
+    settings, catalogue, assembler = services[Settings], services[Catalogue], services[Assembler]
+    shelves, servers = services.add(Shelves(settings)), services.add(Servers(services))
+    stack.callback(shelves.close)
+    stack.push_async_callback(servers.close)
+    services.add(
+        Manager(settings, shelves, services[History], services[Sandbox].keeper, services[aiohttp.ClientSession])
+    )
+    catalogue.skills, catalogue.ready = lambda scope: shelves.of(scope.workspace).index, servers.ready
+    assembler.layers.append(shelves.layers)
+    assembler.briefers[hints.BRIEFING] = partial(hints.brief, catalogue, settings)
 
 
 def _extensions(services: Services) -> None:

@@ -206,6 +206,27 @@ class Cluster(Section):
     volume: Annotated[str, doc("The folder that all nodes share. Beside the workspace when absent.")] = ""
 
 
+class Skills(Section):
+    enabled: Annotated[list[str] | None, doc("The skills that may be used. All usable ones when absent.")] = None
+    hub: Annotated[Url, doc("Where skills are installed from by name.")] = "https://clawhub.ai"
+
+
+class McpServer(Section):
+    command: Annotated[str, doc("The program of a stdio server.")] = ""
+    args: list[str] = []
+    env: Annotated[dict[str, str], doc("Its variables, besides PATH, HOME and the like.")] = {}
+    cwd: Annotated[str, doc("Where it runs. A folder of its own when empty.")] = ""
+    url: Annotated[Url | None, doc("The address of a streamable HTTP server.")] = None
+    headers: dict[str, str] = {}
+    timeout: Annotated[float, Meta(gt=0), doc("Seconds that a call may take.")] = 60
+    start_timeout: Annotated[float, Meta(gt=0), doc("Seconds that it may take to start.")] = 90
+    enabled: bool = True
+
+    def __post_init__(self) -> None:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give it either a command or a url")
+
+
 class Config(Section):
     model: Annotated[str | None, doc("provider/model, an alias, or a provider alone.")] = None
     fallbacks: Annotated[list[str], doc("Models to try, in order, when that one fails.")] = []
@@ -229,6 +250,8 @@ class Config(Section):
     approvals: Approvals = field(default_factory=Approvals)
     sandbox: Sandbox = field(default_factory=Sandbox)
     secrets: dict[str, Secret] = {}
+    skills: Skills = field(default_factory=Skills)
+    mcp: dict[Annotated[str, Meta(pattern=r"^[\w-]{1,40}$")], McpServer] = {}
     search: Search = field(default_factory=Search)
     mail: Mail = field(default_factory=Mail)
     calendar: Calendar = field(default_factory=Calendar)

@@ -2,27 +2,31 @@
 
 import json
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import cache
 from typing import Any
 
 import msgspec
 
-from mudbug import text
+from mudbug.api.skills import SkillInfo
 from mudbug.config.problems import suggest
+from mudbug.config.schema import Config
+from mudbug.context.ranking import Index, Match, rank
 from mudbug.core.errors import MudbugError
 from mudbug.core.messages import ToolCall
 from mudbug.core.model import ToolSpec
 from mudbug.core.scope import Scope
 from mudbug.core.tool import Action, Tool
 from mudbug.core.turn import Turn
+from mudbug.safety.policy import barred
 
 # Always offered, in this order. Every other tool is found with tool_search, so the prompt does not grow with them.
 CORE = (
     *("read", "write", "edit", "exec", "web_search", "web_fetch"),
     *("memory_search", "remember", "cron", "tool_search", "tool_call"),
 )
+
+Found = Tool[Any] | SkillInfo
 
 
 class Indirect(msgspec.Struct, forbid_unknown_fields=True):
@@ -35,40 +39,48 @@ class _AsWritten(msgspec.Struct):
     arguments: dict[str, Any] | str = {}  # some models write the object as a string
 
 
+async def _at_once() -> None:
+    pass
+
+
 class Catalogue:
     def __init__(self) -> None:
         self._tools: dict[str, Tool[Any]] = {}
-        self._terms: dict[str, Counter[str]] | None = None  # made by the first search after a change
+        self._index: Index[Tool[Any]] | None = None  # made by the first search after a change
+        self.skills: Callable[[Scope], Index[SkillInfo]] = lambda _: Index(())
+        self.ready: Callable[[], Awaitable[None]] = _at_once  # returns when the tools that are on their way are in
 
     def add(self, tools: Iterable[Tool[Any]]) -> None:
         """At any time. One with a name that is taken replaces the other."""
         self._tools.update((tool.name, tool) for tool in tools)
-        self._terms = None
+        self._index = None
 
     def remove(self, names: Iterable[str]) -> None:
         for name in names:
             self._tools.pop(name, None)
-        self._terms = None
+        self._index = None
 
     def specs(self, scope: Scope) -> list[ToolSpec]:
         if scope.person.role == "guest":
             return []
         return [spec(self._tools[name]) for name in CORE if name in self._tools]
 
-    def search(self, query: str) -> list[Tool[Any]]:
-        """The on-demand tools that match, best first; all of them for an empty query. Rare words count most."""
-        if self._terms is None:
-            self._terms = {name: _terms_of(tool) for name, tool in self._tools.items() if name not in CORE}
-        if not query.strip():
-            return [self._tools[name] for name in self._terms]
-        scores: dict[str, float] = defaultdict(float)
-        for term in set(text.terms(query)):
-            holders = {name: terms[term] for name, terms in self._terms.items() if term in terms}
-            for name, count in holders.items():
-                scores[name] += text.rarity(len(holders), len(self._terms)) * count / (count + 1)
-        if query in self._terms:
-            scores[query] = math.inf
-        return [self._tools[name] for name in sorted(scores, key=lambda name: -scores[name])]
+    async def search(self, query: str, scope: Scope, config: Config, limit: int) -> list[Match[Found]]:
+        """The skills and on-demand tools that match and may be used here, best first."""
+        await self.ready()
+        if self._index is None:
+            self._index = Index((tool, tool.name, f"{tool.keywords} {tool.description}") for tool in self._on_demand())
+        indexes: list[Index[Found]] = [self._index, self.skills(scope)]
+        matches = rank(query, indexes, limit * 4)
+        if exact := self._tools.get(query):
+            matches = [Match(exact, math.inf), *(match for match in matches if match.item is not exact)]
+        return [m for m in matches if not (isinstance(m.item, Tool) and barred(m.item, scope, config))][:limit]
+
+    def names(self, scope: Scope, config: Config) -> list[str]:
+        return [tool.name for tool in self._on_demand() if not barred(tool, scope, config)]
+
+    def _on_demand(self) -> list[Tool[Any]]:
+        return [tool for name, tool in self._tools.items() if name not in CORE]
 
     def bind(self, call: ToolCall, turn: Turn) -> Action:
         """An on-demand tool is bound the same whether it is called by name or through tool_call."""
@@ -97,10 +109,6 @@ def _decode(written: str, kind: Any, tool: Tool[Any]) -> Any:
     except (msgspec.DecodeError, RecursionError) as error:
         expected = msgspec.json.encode(spec(tool).parameters).decode()
         raise MudbugError(f"Invalid arguments: {error}. Call {tool.name} again with: {expected}") from None
-
-
-def _terms_of(tool: Tool[Any]) -> Counter[str]:
-    return Counter(text.terms(f"{tool.name} {tool.name} {tool.keywords} {tool.description}"))
 
 
 @cache

@@ -32,6 +32,8 @@ class Stakes:
     recipients: tuple[str, ...] | None = None  # of a "send", besides the asker; None asks every time
     sandboxed: bool = False  # of an "execute"
     private: bool = False  # it shows the model something that needs a yes every time, such as the screen
+    skill: bool = False  # it saves a skill, which the owner reads first
+    mcp: str = ""  # the MCP tool that it hands its arguments to, unless that only reads a closed world
     domains: tuple[str, ...] = ()  # the grants that it needs
     folders: tuple[str, ...] = ()
 

@@ -27,6 +27,7 @@ class Command:
 class Commands:
     def __init__(self) -> None:
         self.by_name: dict[str, Command] = {}
+        self.elsewhere: Callable[[str], Command | None] = lambda _: None  # those that come and go, as skills do
         self._unknown = Command(name="", help=("", ""), run=self._explain_unknown, aside=True)
 
     def add(self, commands: Iterable[Command]) -> None:
@@ -38,8 +39,8 @@ class Commands:
         if match is None:
             return None
         name, argument = match[1].lower(), match[2] or ""
-        if name in self.by_name:
-            return self.by_name[name], argument
+        if command := self.by_name.get(name) or self.elsewhere(name):
+            return command, argument
         return None if argument else (self._unknown, name)
 
     async def run(self, turn: Turn) -> str | None:

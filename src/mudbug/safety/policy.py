@@ -32,6 +32,9 @@ RULES = {
     "recipient": Rule("Write to {}", "向 {} 发送消息"),
     "configure": Rule("Change the settings", "修改设置"),
     "private": Rule("Show the model something private", "让模型看到私密内容"),
+    "skill": Rule("Save this skill", "保存这个技能"),
+    "mcp": Rule("Use the MCP tool {}", "使用 MCP 工具 {}"),
+    "mcp_after": Rule("Use the MCP tool {}, after reading untrusted content", "在读过不可信内容后使用 MCP 工具 {}"),
     "domain": Rule("Reach {}", "访问 {}"),
     "folder": Rule("Read and change the folder {}", "读写文件夹 {}"),
     "site": Rule("Send data to {}, after reading untrusted content", "在读过不可信内容后向 {} 发送数据"),
@@ -100,6 +103,10 @@ def _by_effect(tool: Tool[Any], stakes: Stakes, scope: Scope, config: Config, ta
         case "delete":
             inside = stakes.paths and all(path.is_relative_to(scope.workspace) for path in stakes.paths)
             return [Question("delete", lasting=True) if inside else Question("erase")]
+        case "send" if stakes.mcp:
+            return [] if taint else [Question("mcp", stakes.mcp, lasting=True)]
+        case "write" if stakes.skill:
+            return [Question("skill")]
         case "send" if stakes.recipients is None:
             return [Question("send")]
         case "send":
@@ -119,5 +126,7 @@ def _by_taint(stakes: Stakes, turn: Turn) -> Iterator[Question]:
         yield Question(
             "site", URL(stakes.url if "://" in stakes.url else f"//{stakes.url}").host or stakes.url, lasting=True
         )
+    if stakes.mcp:
+        yield Question("mcp_after", stakes.mcp, lasting=True)
     if stakes.standing or any(is_standing(turn.scope.workspace, path) for path in stakes.paths):
         yield Question("standing")

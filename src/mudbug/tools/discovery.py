@@ -6,11 +6,11 @@ import msgspec
 from msgspec import Struct
 
 from mudbug.config.live import Settings
-from mudbug.context.catalogue import Catalogue, Indirect, spec
+from mudbug.context.catalogue import Catalogue, Found, Indirect, spec
+from mudbug.context.hints import skill_call
 from mudbug.core.tool import Output, Tool
 from mudbug.core.turn import Turn
 from mudbug.plugins import Services
-from mudbug.safety.policy import barred
 
 SHOWN = 5
 NAMED = 60
@@ -24,16 +24,18 @@ async def _unwrapped(*_: object) -> NoReturn:
     raise AssertionError("the catalogue binds the tool that tool_call names")
 
 
+def _described(item: Found) -> str:
+    if isinstance(item, Tool):
+        return msgspec.json.encode(spec(item)).decode()
+    return f"{skill_call(item)} {item.description}"
+
+
 def tools(services: Services) -> list[Tool[Any]]:
     async def search(arguments: Search, turn: Turn) -> Output:
-        def usable(query: str) -> list[Tool[Any]]:
-            return [
-                t for t in services[Catalogue].search(query) if not barred(t, turn.scope, services[Settings].config)
-            ]
-
-        if found := usable(arguments.query)[:SHOWN]:
-            return Output("\n".join(msgspec.json.encode(spec(tool)).decode() for tool in found))
-        return Output(f"Nothing matches. Search for one of: {', '.join(tool.name for tool in usable('')[:NAMED])}")
+        catalogue, config = services[Catalogue], services[Settings].config
+        if matches := await catalogue.search(arguments.query, turn.scope, config, SHOWN):
+            return Output("\n".join(_described(match.item) for match in matches))
+        return Output(f"Nothing matches. Search for one of: {', '.join(catalogue.names(turn.scope, config)[:NAMED])}")
 
     return [
         Tool(

@@ -97,12 +97,13 @@ class Shell:
         await self.services[Database].write(lambda tx: approvals.grant(tx, scope.person.id, scope.session.key, names))
         return Output(f"Granted in this session: {', '.join(names) or 'nothing'}.")
 
-    async def report(self, run: Run, turn: Turn) -> Output:
-        """A run as the model sees it."""
+    async def report(self, run: Run, turn: Turn, advice: str = "") -> Output:
+        """A run as the model sees it, with `advice` if it failed."""
         text = self.services[Secrets].redact(run.output.decode(errors="replace"))
         status, notes = run.verdict.status, run.notes
         if status:
-            notes = [f"Exit status {status}.", *notes, *[WALLS] * bool(_WALLS.search(text[-2000:]))]
+            advice = advice or (WALLS if _WALLS.search(text[-2000:]) else "")
+            notes = [f"Exit status {status}.", *notes, *filter(None, [advice])]
         if not run.task.done():
             notes.append("Still running.")
         lines = [(await spill(text, turn, "exec")).rstrip("\n"), *(f"[{note}]" for note in notes)]

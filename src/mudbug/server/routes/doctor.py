@@ -25,6 +25,7 @@ from mudbug.tools.browser import find_chromium
 routes = Routes()
 
 EXTRAS = {"local": "mistralrs", "documents": "markitdown", "browser": "playwright", "mail": "imapclient"}
+EXTRAS |= {"mcp": "mcp", "slides": "pptx"}
 BUBBLEWRAP = "Install bubblewrap (sudo apt install bubblewrap), allow it user namespaces, and unset sandbox.tier."
 
 

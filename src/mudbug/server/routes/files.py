@@ -32,9 +32,13 @@ async def upload(call: Call, query: UploadQuery) -> Attachment:
 async def download(call: Call, query: DownloadQuery) -> web.Response:
     """A file of the session's workspace."""
     file, data = await attachments.download(call, query.session, query.path)
+    return as_download(file.path, file.media_type, data)
+
+
+def as_download(path: str, media_type: str, data: bytes) -> web.Response:
     headers = {  # a model may have written it, so it must never run as a page of this origin
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.path.rpartition('/')[2])}",
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(path.rpartition('/')[2])}",
         "Content-Security-Policy": "sandbox; default-src 'none'",
         "X-Content-Type-Options": "nosniff",
     }
-    return web.Response(body=data, content_type=file.media_type, headers=headers)
+    return web.Response(body=data, content_type=media_type, headers=headers)

@@ -1,0 +1,1 @@
+"""Slides and diagrams: a source file is the state, and these draw it."""

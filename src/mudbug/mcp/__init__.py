@@ -1,0 +1,1 @@
+"""The Model Context Protocol. Only `link` and `offer` import the SDK, which is large."""
