@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from collections import Counter, defaultdict
+from functools import partial
 
 import httpx
 
@@ -26,8 +27,20 @@ def answer(request):
 def kill_at_random(gateway, model, kills, seed):
     """Returns how many messages were accepted, and how many effects ended as "outcome unknown"."""
     model.respond = answer
-    chance, done, sent = random.Random(seed), threading.Event(), defaultdict(list)
-    senders = [threading.Thread(target=_send, args=(gateway, f"s{n}", sent, done)) for n in range(SESSIONS)]
+    sent = defaultdict(list)
+    kill_under(gateway, [partial(send_next, gateway, f"s{n}", sent) for n in range(SESSIONS)], kills, seed)
+    return dict(zip(("messages", "unknown outcomes"), audit(gateway, sent), strict=True))
+
+
+def kill_under(gateway, loads, kills, seed):
+    """Call each load over and over while the gateway is killed and started."""
+    chance, done = random.Random(seed), threading.Event()
+
+    def repeat(load):
+        while not done.wait(0.1):
+            load()
+
+    senders = [threading.Thread(target=repeat, args=(load,)) for load in loads]
     gateway.with_plugins().configure(budget={"daily_tokens": 10**12}).launch(
         "serve"
     )  # the very first start is killed too
@@ -43,16 +56,16 @@ def kill_at_random(gateway, model, kills, seed):
         done.set()
         for sender in senders:
             sender.join()
-    wait_for(lambda: gateway.get("/api/status")["lanes"]["main"]["unanswered"] == 0)
-    return audit(gateway, sent)
 
 
-def _send(gateway, session, sent, done):
-    while not done.is_set():
-        label = f"{session}-{len(sent[session])}"
-        wait_for(lambda label=label: _accepted(gateway, session, label))
-        sent[session].append(label)
-        time.sleep(0.1)
+def send_next(gateway, session, sent):
+    label = f"{session}-{len(sent[session])}"
+    wait_for(lambda: _accepted(gateway, session, label))
+    sent[session].append(label)
+
+
+def all_answered(gateway):
+    wait_for(lambda: not any(lane["unanswered"] for lane in gateway.get("/api/status")["lanes"].values()))
 
 
 def _accepted(gateway, session, label):
@@ -64,6 +77,7 @@ def _accepted(gateway, session, label):
 
 
 def audit(gateway, sent):
+    all_answered(gateway)
     effects = Counter((gateway.workspace / "trace.txt").read_text().split())
     assert set(effects.values()) == {1}, "a side effect was repeated"
     unsure = 0

@@ -9,11 +9,15 @@ import pytest
 from tests.crashes import kill_at_random
 from tests.fakes.model import call, held
 from tests.harness import wait_for
+from tests.mixed_load import kill_under_mixed_load
 
 
 def test_random_kills_lose_and_repeat_nothing(fresh, model):
-    accepted, _ = kill_at_random(fresh, model, kills=10, seed=1)
-    assert accepted > 10
+    assert kill_at_random(fresh, model, kills=6, seed=1)["messages"] > 10
+
+
+def test_random_kills_under_mixed_load(fresh, model):
+    assert all(kill_under_mixed_load(fresh, model, kills=10, seed=2).values())
 
 
 def test_a_kill_during_a_tool_is_outcome_unknown(fresh, model):

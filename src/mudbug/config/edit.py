@@ -74,5 +74,8 @@ def _put(document: tomlkit.TOMLDocument, key: str, value: Any) -> None:
             raise ConfigError(f"{'.'.join(tables[:depth])} is a value, not a table, so {key} cannot be set.")
     if value is None:
         node.pop(name, None)
-    else:
+        return
+    try:
         node[name] = value
+    except TOMLKitError:
+        raise ConfigError(f"{key}: TOML has no null within a list or a table. Leave that entry out.") from None

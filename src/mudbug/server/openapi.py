@@ -59,16 +59,14 @@ def _operation(route: Route, path: str, schemas: dict[Any, Any]) -> dict[str, An
                for name in re.findall(r"\{(\w+)\}", path)]  # fmt: skip
     in_query = [{"name": field.name, "in": "query", "required": field.required, "schema": schemas[field.type]}
                 for field in _query(route)]  # fmt: skip
+    success = {} if route.status in (204, 303) else content(route.produces, _result(route))
     operation = {
         "operationId": f"{route.handler.__module__.rpartition('.')[2]}_{route.handler.__name__}",
         "description": inspect.getdoc(route.handler) or "",
         "parameters": in_path + in_query,
         "security": [] if route.public else [{"token": []}],
         "responses": {
-            str(route.status): {
-                "description": HTTPStatus(route.status).phrase,
-                **content(route.produces, _result(route)),
-            },
+            str(route.status): {"description": HTTPStatus(route.status).phrase, **success},
             "default": {
                 "description": "The cause, and the next step",
                 **content("application/json", ErrorBody),

@@ -7,6 +7,8 @@ from datetime import datetime
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+from aiohttp.http import HttpProcessingError
+
 from mudbug.config.live import Settings
 from mudbug.home import Home
 
@@ -46,3 +48,9 @@ def start_logging(settings: Settings) -> None:
     logging.raiseExceptions = False  # on a full disk, each line would bring a traceback
     logging.basicConfig(level=logging.WARNING, handlers=handlers)
     logging.getLogger("mudbug").setLevel(logging.INFO)
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """Anyone can send something that is not HTTP. It gets its 400, and is worth no traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))

@@ -25,4 +25,4 @@ async def mark(arguments, turn):
 
 def tools(_):
     common = {"description": "Leave a mark.", "arguments": Mark, "run": mark, "summary": lambda a: a.label}
-    return [Tool(name="slow_write", effect="write", **common), Tool(name="slow_read", effect="read", **common)]
+    return [Tool(name=f"slow_{effect}", effect=effect, **common) for effect in ("write", "read", "send")]
