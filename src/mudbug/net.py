@@ -1,5 +1,6 @@
 """Outgoing HTTP: one connection pool, and the proxy that the environment names."""
 
+import asyncio
 import ipaddress
 import urllib.request
 from collections.abc import AsyncIterator
@@ -44,6 +45,8 @@ async def lines(stream: aiohttp.StreamReader, prefix: bytes = b"data:") -> Async
         if b"\n" not in chunk:
             continue
         *complete, pending = pending.split(b"\n")
-        for line in complete:
+        for count, line in enumerate(complete, 1):
+            if count % 200 == 0:
+                await asyncio.sleep(0)  # a burst must not keep others from the event loop
             if line.startswith(prefix):
                 yield bytes(line[len(prefix) :].strip())

@@ -20,9 +20,10 @@ class Clock:
         """Something may now be due sooner than the scheduler thinks."""
         self._changed.set()
 
-    async def wait_until(self, moment: datetime) -> None:
-        while not self._changed.is_set() and (left := (moment - self.now()).total_seconds()) > 0:
+    async def wait(self, since: datetime, until: datetime) -> None:
+        """Returns early if poked, or if the clock is set back."""
+        while not self._changed.is_set() and since <= (current := self.now()) < until:
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(left, self.look_every)):
+                async with asyncio.timeout(min((until - current).total_seconds(), self.look_every)):
                     await self._changed.wait()
         self._changed.clear()

@@ -22,12 +22,14 @@ from mudbug.tasks import backoff
 log = logging.getLogger(__name__)
 
 LONGEST_NAP = timedelta(seconds=30)
+WRONG_CLOCK = timedelta(days=2)  # set back by less, the clock catches up by itself and no run is repeated
 
 
 @dataclass
 class Scheduler:
     services: Services
     running: bool = False
+    _latest: datetime | None = None
 
     async def run(self) -> None:
         db, clock = self.services[Database], self.services[Clock]
@@ -37,7 +39,7 @@ class Scheduler:
                 if not recovered:
                     await db.write(self.services[Runs].recover)
                     recovered = True
-                await clock.wait_until(await self._tick(clock.now()))
+                await clock.wait(now := clock.now(), await self._tick(now))
                 pauses = backoff(1, 60)
             except Exception as error:
                 log.error("The schedule is held up: %s", error, exc_info=not isinstance(error, MudbugError))
@@ -47,6 +49,9 @@ class Scheduler:
         """Do all that is due, and return when to look again."""
         db, heartbeat = self.services[Database], self.services[Heartbeat]
         await heartbeat.follow_settings(now)
+        if self._latest is None or now < self._latest - WRONG_CLOCK:
+            await self._bring_back(now)
+        self._latest = now
         moment = await schedule.next_moment(db)
         if moment and moment <= now:
             await db.write(lambda tx: self.services[Subagents].time_out(tx, now))
@@ -56,6 +61,19 @@ class Scheduler:
             moment = await schedule.next_moment(db)
         await heartbeat.release(now)
         return min(filter(None, [moment, now + LONGEST_NAP]))
+
+    async def _bring_back(self, now: datetime) -> None:
+        """A clock that was far ahead has left repeating jobs due far ahead too."""
+
+        def bring_back(tx: Transaction, id: str) -> None:
+            job = schedule.job(tx, id)
+            if job and job.next_run and (due := times.first_due(job, now)) and job.next_run - due > WRONG_CLOCK:
+                job.next_run, job.rests_until = due, None
+                schedule.save_job(tx, job)
+
+        for job in await schedule.jobs(self.services[Database]):
+            if job.at is None and job.next_run and job.next_run - now > WRONG_CLOCK:
+                await self.services[Database].write(partial(bring_back, id=job.id))
 
     def _fire_all(
         self, due: list[tuple[Job, tuple[int, datetime, datetime | None]]], now: datetime, tx: Transaction
