@@ -29,7 +29,7 @@ def open_page(browser):
         contexts.append(browser.new_context(**{"locale": "en-GB", **options}))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(error.stack))
-        page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
+        page.on("console", lambda line: _is_breach(line) and problems.append(line.text))
         if url:
             page.goto(url)
         return page
@@ -38,3 +38,9 @@ def open_page(browser):
     for context in contexts:
         context.close()
     assert problems == []
+
+
+def _is_breach(line):
+    """The sandboxed frame's policy is there to be run into."""
+    of_frame = any(directive in line.text for directive in ("default-src 'none'", "img-src data: blob:"))
+    return "Content Security Policy directive" in line.text and not of_frame

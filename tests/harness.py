@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -31,6 +32,11 @@ def wait_for(condition, what=""):
         assert time.monotonic() < deadline, f"gave up waiting {what}"
         time.sleep(0.01)
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def need(program):

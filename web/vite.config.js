@@ -14,6 +14,11 @@ export default defineConfig(({ mode: page }) => ({
   plugins: [vue(), tailwindcss()],
   resolve: { alias: { '@shared': here('src/shared') } },
   define: { __VUE_OPTIONS_API__: false, __VUE_I18N_LEGACY_API__: false, __VUE_I18N_FULL_INSTALL__: false },
-  build: { outDir: here(`../src/mudbug/static/${page}`), emptyOutDir: true },
-  server: { proxy: { '/ws/': { target: 'ws://127.0.0.1:8080', ws: true } } },
+  build: { outDir: here(`../src/mudbug/static/${page}`), emptyOutDir: true, reportCompressedSize: false },
+  server: {
+    proxy: {
+      '/ws/': { target: 'ws://127.0.0.1:8080', ws: true },
+      '^/(api/|signin|frame$)': { target: 'http://127.0.0.1:18789', ws: true },
+    },
+  },
 }))

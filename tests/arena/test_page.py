@@ -9,12 +9,7 @@ from playwright.sync_api import expect
 
 from mudbug.arena.server import HEADERS, PAGE
 from tests.browser import PHONE
-from tests.harness import ROOT, need, wait_for
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+from tests.harness import ROOT, free_port, need, wait_for
 
 
 class Nginx:

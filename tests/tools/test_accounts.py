@@ -21,7 +21,7 @@ from aiosmtpd.smtp import AuthResult
 
 from tests.fakes.model import call
 from tests.fakes.pigeon import PigeonPlatform
-from tests.harness import need, wait_for
+from tests.harness import free_port, need, wait_for
 
 PASSWORD = "app-password-61b2"
 DOVECOT = """
@@ -54,11 +54,6 @@ service imap-login {{
   }}
 }}
 """
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 @contextmanager

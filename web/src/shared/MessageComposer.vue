@@ -4,7 +4,8 @@ import { computed, useTemplateRef, watch } from 'vue'
 import { useI18n } from 'vue-i18n'
 import AppButton from './AppButton.vue'
 
-const { limit = Infinity } = defineProps<{ placeholder: string; limit?: number }>()
+/** `attached` lets it be sent with no words; `held` keeps it from being sent. */
+const { limit = Infinity, attached, held } = defineProps<{ placeholder: string; limit?: number; attached?: boolean; held?: boolean }>()
 /** `key` comes before Enter is acted on, and never from an input method. A menu claims it with preventDefault. */
 const emit = defineEmits<{ send: [text: string]; key: [event: KeyboardEvent] }>()
 const draft = defineModel<string>({ required: true })
@@ -12,7 +13,7 @@ const { t } = useI18n()
 const field = useTemplateRef('field')
 
 const room = computed(() => limit - [...draft.value].length)
-const ready = computed(() => draft.value.trim() !== '' && room.value >= 0)
+const ready = computed(() => (attached || draft.value.trim() !== '') && !held && room.value >= 0)
 
 function send() {
   if (!ready.value) return

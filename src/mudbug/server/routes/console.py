@@ -22,6 +22,9 @@ FRAME_POLICY = (
     "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
     "img-src data: blob:; font-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
 )
+FRAME = """<!doctype html><script>
+onmessage = ({ source, data }) => { if (source === parent) { document.write(data); document.close() } }
+</script>"""
 
 
 class CodeQuery(Struct):
@@ -58,9 +61,9 @@ async def page(call: Call) -> web.FileResponse:
 
 
 @routes("GET", "/frame", public=True, produces="text/html")
-async def frame(call: Call) -> web.FileResponse:
-    """The sandbox in which the console draws diagrams and runs a model's HTML."""
-    return _file("frame.html", FRAME_POLICY)
+async def frame(call: Call) -> web.Response:
+    """The sandbox in which the console runs a model's HTML."""
+    return web.Response(text=FRAME, content_type="text/html", headers={"Content-Security-Policy": FRAME_POLICY})
 
 
 @routes("GET", r"/{name:(?:assets/\w[\w.-]*|theme\.js|icon\.svg)}", public=True, produces="*/*")
@@ -69,11 +72,11 @@ async def asset(call: Call, name: str) -> web.FileResponse:
     return _file(name)
 
 
-def _file(name: str, policy: str = POLICY) -> web.FileResponse:
+def _file(name: str) -> web.FileResponse:
     if not (PAGES / name).is_file():
         raise NotFound(f"The console has no {name}. Reload the page; if that does not help, install Mudbug again.")
     headers = {
-        "Content-Security-Policy": policy,
+        "Content-Security-Policy": POLICY,
         "Cache-Control": "max-age=31536000, immutable" if name.startswith("assets/") else "no-cache",
         "Referrer-Policy": "same-origin",
         "X-Content-Type-Options": "nosniff",
