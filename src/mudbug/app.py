@@ -198,6 +198,7 @@ def _skills(services: Services, stack: AsyncExitStack) -> None:
 
 def _extensions(services: Services) -> None:
     services.add(Converter())
+    services.add(plugins.Restart())
     services[Catalogue].add(plugins.collect("tools", services))
     services[Commands].add(plugins.collect("commands", services))
 

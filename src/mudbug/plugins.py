@@ -1,11 +1,15 @@
 """Entry points, through which built-in and third-party parts register alike."""
 
+import logging
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import EntryPoint, EntryPoints, distributions
 from importlib.util import find_spec
 from typing import Any, TypeVar, cast
 
 from mudbug.core.errors import Unavailable
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -25,6 +29,18 @@ class Services:
         return cast(T, self._parts[kind])
 
 
+class Restart:
+    """A wish that the gateway drain and start again in place, which is how new code is loaded."""
+
+    def __init__(self) -> None:
+        self.asked = False
+        self.stop: Callable[[], None] = lambda: None  # a gateway that serves one command is about to end anyway
+
+    def ask(self) -> None:
+        self.asked = True
+        self.stop()
+
+
 @cache
 def _installed() -> EntryPoints:
     return EntryPoints(point for package in distributions() for point in package.entry_points)
@@ -36,8 +52,16 @@ def registered(kind: str) -> dict[str, EntryPoint]:
 
 
 def collect(kind: str, services: Services) -> list[Any]:
-    """Call every factory under `mudbug.<kind>` and join what they return."""
-    return [item for point in registered(kind).values() for item in point.load()(services)]
+    """Call every factory under `mudbug.<kind>` and join what they return. A broken plugin affects no other."""
+    items = []
+    for point in registered(kind).values():
+        try:
+            items += point.load()(services)
+        except Exception as error:
+            if point.module.startswith("mudbug."):
+                raise
+            log.error("The plugin %s is left out: %r. Mend or uninstall it.", point.value, error)
+    return items
 
 
 def require(extra: str, module: str, feature: str) -> None:

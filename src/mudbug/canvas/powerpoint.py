@@ -21,10 +21,10 @@ from mudbug.core.errors import MudbugError
 
 COLOURS = {"dk1": "1F2933", "dk2": "1B2A41", "lt2": "F6F3EF", "accent1": "C8432B", "hlink": "C8432B"}
 CHINESE_FONT = "Microsoft YaHei"  # other systems put their own sans-serif in its place
-SIZES = (24, 22, 20, 18, 16, 14, 12)  # a slide takes the largest at which it fits
+SIZES = (28, 24, 22, 20, 18, 16, 14, 12)  # a slide takes the largest at which it fits
 COVER, ONE_COLUMN, TWO_COLUMNS = 0, 1, 3  # layouts of the library's template
 GAP = 14
-INDENT = 26
+INDENT = 34
 PICTURE_HEIGHT = 140  # at least
 
 
@@ -200,7 +200,7 @@ def _picture(page: Any, picture: Picture, box: Box, read: Read) -> None:
         raise MudbugError(f"{picture.path} is not a PNG, JPEG or GIF image. Convert it.") from None
     scale = min(box.width / shape.width, box.height / shape.height)
     width, height = shape.width * scale, shape.height * scale
-    Box(box.left + (box.width - width) / 2, box.top + (box.height - height) / 2, width, height).hold(shape)
+    Box(box.left + (box.width - width) / 2, box.top, width, height).hold(shape)
     shape.element.xpath(".//p:cNvPr")[0].set("descr", picture.alt)
 
 

@@ -30,6 +30,7 @@ COMMANDS = {
     "models": ("models:models", "List providers, and test a model."),
     "usage": ("models:usage", "Show tokens and cost."),
     "memory": ("memory:memory", "Search, review and forget what is remembered."),
+    "plugins": ("plugins:plugins", "List plugins, and pick up new versions."),
     "serve": ("serve:serve", "Run the gateway in the foreground."),
     "sessions": ("sessions:sessions", "List, show and export conversations."),
     "setup": ("setup:setup", "Choose the model."),

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import sys
 from collections.abc import Callable, Coroutine
@@ -20,7 +21,7 @@ from mudbug.core.errors import MudbugError
 from mudbug.home import Home
 from mudbug.models.local.client import LocalProtocol
 from mudbug.models.resolve import Resolver
-from mudbug.plugins import Services
+from mudbug.plugins import Restart, Services
 from mudbug.server.listener import Listener
 from mudbug.server.signin import SignIn
 from mudbug.tasks import Tasks
@@ -63,8 +64,11 @@ async def _serve(settings: Settings, greet: Callable[[Services], Coroutine[Any, 
             gc.freeze()  # what start-up made is here to stay, so collections need not visit it
             services[Tasks].spawn(greet(services))
             service.notify_ready()
+            services[Restart].stop = stopping.set
             await stopping.wait()
             log.info("Finishing the running turns, then stopping.")
+        if services[Restart].asked:  # the process keeps its id, and exec lets go of the home's lock
+            os.execv(sys.executable, [sys.executable, "-P", "-m", "mudbug", "serve"])
     except asyncio.CancelledError:
         log.info("Stopped at once. Unfinished turns go on at the next start.")
 

@@ -72,7 +72,7 @@ class Catalogue:
             self._index = Index((tool, tool.name, f"{tool.keywords} {tool.description}") for tool in self._on_demand())
         indexes: list[Index[Found]] = [self._index, self.skills(scope)]
         matches = rank(query, indexes, limit * 4)
-        if exact := self._tools.get(query):
+        if query not in CORE and (exact := self._tools.get(query)):
             matches = [Match(exact, math.inf), *(match for match in matches if match.item is not exact)]
         return [m for m in matches if not (isinstance(m.item, Tool) and barred(m.item, scope, config))][:limit]
 

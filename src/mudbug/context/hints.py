@@ -6,6 +6,7 @@ from typing import Any
 from mudbug.api.skills import SkillInfo
 from mudbug.config.live import Settings
 from mudbug.context.catalogue import Catalogue, Found, spec
+from mudbug.context.ranking import Match
 from mudbug.core.events import UserMessage
 from mudbug.core.messages import Incoming
 from mudbug.core.tool import Tool
@@ -23,13 +24,15 @@ async def brief(catalogue: Catalogue, settings: Settings, turn: Turn, message: I
     """What the context has been told already is left out."""
     if turn.scope.person.role == "guest":
         return ""
-    matches = await catalogue.search(message.text, turn.scope, settings.config, SHOWN)
-    likely = [match.item for match in matches if match.score >= max(WEAKEST, matches[0].score * BEHIND_BEST)]
-    if not likely:
+    if not (items := likely(await catalogue.search(message.text, turn.scope, settings.config, SHOWN))):
         return ""
     told = "".join(e.briefing.get(BRIEFING, "") for e in turn.journal.events if isinstance(e, UserMessage))
-    lines = [line for line in map(_line, likely) if line not in told]
+    lines = [line for line in map(_line, items) if line not in told]
     return "[These may help, through tool_call:\n{}]".format("\n".join(lines)) if lines else ""
+
+
+def likely(matches: list[Match[Found]]) -> list[Found]:
+    return [match.item for match in matches if match.score >= max(WEAKEST, matches[0].score * BEHIND_BEST)]
 
 
 def gist(description: str) -> str:

@@ -181,7 +181,7 @@ def tools(services: Services) -> list[Tool[Any]]:
         Tool(
             name="calendar_list",
             description="List the events of some days.",
-            keywords=f"{words} agenda free busy",
+            keywords=f"{words} agenda free busy 有空 空闲",
             arguments=Agenda,
             effect="fetch",
             run=calendars.agenda,

@@ -93,7 +93,7 @@ def tools(services: Services) -> list[Tool[Any]]:
         Tool(
             name="weather",
             description="The weather now, and the forecast.",
-            keywords="rain temperature 天气 预报 气温 下雨",
+            keywords="rain snow umbrella temperature 天气 预报 气温 下雨 下雪 带伞",
             arguments=Forecast,
             effect="fetch",
             run=weather,

@@ -1,0 +1,59 @@
+"""Mermaid as SVG or PNG, drawn by Mermaid itself in a Chromium that has no network."""
+
+import asyncio
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mudbug import plugins
+from mudbug.core.errors import MudbugError, Unavailable
+
+if TYPE_CHECKING:
+    from playwright.async_api import Page
+
+MERMAID = Path(__file__).parent.parent / "static/mermaid.min.js"
+SECONDS = 60
+_FENCED = re.compile(r"^```mermaid\s*\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# Labels are SVG text rather than HTML, which only browsers would show.
+_DRAW = """async source => {
+  mermaid.initialize({
+    startOnLoad: false, securityLevel: 'strict', theme: 'neutral', htmlLabels: false,
+    fontFamily: '"Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", sans-serif',
+  })
+  try { document.body.innerHTML = (await mermaid.render('diagram', source)).svg }
+  catch (error) { return { error: error.message } }
+  const svg = document.querySelector('svg'), { width, height } = svg.viewBox.baseVal
+  svg.setAttribute('width', width)
+  svg.setAttribute('height', height)
+  svg.style.background = 'white'
+  return { svg: new XMLSerializer().serializeToString(svg) }
+}"""
+
+
+async def render(source: str, format: str, chromium: str | None) -> bytes:
+    plugins.require("browser", "playwright", "Exporting a diagram")
+    if chromium is None:
+        raise Unavailable("Exporting a diagram needs Chromium or Chrome. Install one.")
+    from playwright.async_api import Error, async_playwright
+
+    try:
+        async with async_playwright() as playwright, asyncio.timeout(SECONDS):
+            browser = await playwright.chromium.launch(
+                executable_path=chromium,
+                chromium_sandbox=os.geteuid() != 0,  # it refuses to start with one as root
+                args=["--host-resolver-rules=MAP * ~NOTFOUND"],
+                env={name: os.environ[name] for name in ("PATH", "HOME", "LANG") if name in os.environ},
+            )
+            page = await browser.new_page(offline=True, device_scale_factor=2)
+            return await _draw(page, fenced[1] if (fenced := _FENCED.search(source)) else source, format)
+    except (Error, TimeoutError) as error:
+        raise Unavailable(f"Chromium could not draw it: {str(error)[:500] or 'it took too long'}") from None
+
+
+async def _draw(page: "Page", source: str, format: str) -> bytes:
+    await page.add_script_tag(path=MERMAID)
+    drawn: dict[str, str] = await page.evaluate(_DRAW, source)
+    if "error" in drawn:
+        raise MudbugError(f"Mermaid cannot read it: {drawn['error'][:600]}\nEdit the file, and export it again.")
+    return drawn["svg"].encode() if format == "svg" else await page.locator("body > svg").screenshot()
