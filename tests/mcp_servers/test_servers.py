@@ -71,11 +71,14 @@ def test_a_server_is_replaced_after_a_crash_a_hang_and_an_edit(fresh, model):
     pids.append(use("pid"))
     assert "no answer in 3 seconds" in use("hang")
     pids.append(use("pid"))
+    psutil.Process(int(pids[-1])).kill()
+    wait_for(lambda: not psutil.pid_exists(int(pids[-1])))
+    pids.append(use("pid"))
     use("grow")
     wait_for(lambda: "notes__sprouted" in gateway.use(model, ("tool_search", {"query": "seedlings"}))[0])
     gateway.post("/api/mcp/notes/enabled", {"enabled": False})
     assert "There is no tool" in use("pid")
-    assert len(set(pids)) == 3
+    assert len(set(pids)) == 4
     wait_for(lambda: not any(psutil.pid_exists(int(pid)) for pid in pids))
 
 
@@ -106,6 +109,7 @@ def test_http_with_a_header_and_with_oauth(gateway, model, url):
     assert "grow" in gateway.cli("mcp", "login", "signed").stdout
     keyed, signed = gateway.use(model, ("keyed__pid", {}), ("signed__pid", {}))
     assert int(keyed) == int(signed)
+    assert gateway.use(model, ("keyed__pid", {})) == [keyed]
 
 
 async def test_other_agents_search_the_memory_and_send(gateway):

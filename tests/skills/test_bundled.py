@@ -38,7 +38,7 @@ def test_they_keep_the_standard_and_name_real_tools_and_arguments(gateway, model
         assert set(re.findall(r"(?:^|, )(\w+)", arguments)) <= set(found["parameters"]["properties"])
 
 
-def test_slides_stream_export_and_change_by_one_slide(gateway, model):
+def test_slides_export_and_change_by_one_slide(gateway, model):
     path = "output/talk.slides.md"
     Image.new("RGB", (40, 30)).save(gateway.workspace / "chart.png")
     gateway.use(model, ("write", {"path": path, "content": example("slides")}), text="/slides a talk")

@@ -67,6 +67,8 @@ def test_a_bad_source_installs_nothing(fresh, hub, tmp_path):
         (zipped({"SKILL.md": SKILL, "big": "0" * 60 * 2**20}), "50 MB"),
         (zipped({"a/SKILL.md": SKILL, "b/SKILL.md": SKILL}), "pick one: a, b"),
         (zipped({"README.md": ""}), "no SKILL.md"),
+        (zipped({"SKILL.md": SKILL, "a": "", "a/b": ""}), "cannot be saved"),
+        (zipped({"SKILL.md": SKILL, "name": ""}).replace(b"name", "潮汐".encode("gbk")), "Unpack it"),
         (b"not a zip", "cannot be read"),
         (zipped({"SKILL.md": SKILL}), "Review it again"),
     ]:

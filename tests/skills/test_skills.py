@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mudbug.skills.format import load
-from tests.fakes.model import call
+from tests.fakes.model import Say, call
+from tests.fakes.pigeon import PigeonPlatform
 from tests.harness import wait_for
+from tests.mcp_servers.test_servers import NOTES
 
 GATES = '{ "clawdbot": { "requires": { "bins": ["no-such-program"], "env": ["TIDE_KEY"] }, }, }'
 UNTIDY = {
@@ -141,3 +143,18 @@ def test_a_drafted_skill_waits_for_the_owner(gateway, model, answer):
     gateway.approve(answer)
     gateway.ended(turn)
     assert [s["description"] for s in own(gateway).values()] == ['Use when: "asked"'] * (answer == "once")
+
+
+def test_a_member_has_the_bundled_skills_and_nothing_of_the_owners(fresh, model):
+    add(fresh, "tides")
+    with PigeonPlatform() as platform:
+        channels = {"pigeon": {"api_base": platform.url, "allow_from": ["2002"]}}
+        fresh.with_plugins().configure(channels=channels, mcp={"notes": NOTES}).start()
+        model.script(Say(calls=[("skill", {"name": "tides"}), ("notes__pid", {})]), "Done")
+        platform.deliver("tide times, and the notes pid", user="2002", chat="2002")
+        wait_for(lambda: "Done" in platform.sent)
+    assert "- slides: " in (first := str(model.requests[0]))
+    assert "tides" not in first
+    assert "notes__" not in first
+    assert "no skill tides" in model.tool_results[0]
+    assert "needs the owner's mcp" in model.tool_results[1]

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Awaitable, Callable, Iterable
 from functools import cache
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -71,10 +72,11 @@ class Catalogue:
         if self._index is None:
             self._index = Index((tool, tool.name, f"{tool.keywords} {tool.description}") for tool in self._on_demand())
         indexes: list[Index[Found]] = [self._index, self.skills(scope)]
-        matches = rank(query, indexes, limit * 4)
+        matches = rank(query, indexes)
         if query not in CORE and (exact := self._tools.get(query)):
-            matches = [Match(exact, math.inf), *(match for match in matches if match.item is not exact)]
-        return [m for m in matches if not (isinstance(m.item, Tool) and barred(m.item, scope, config))][:limit]
+            matches = chain([Match[Found](exact, math.inf)], (match for match in matches if match.item is not exact))
+        usable = (m for m in matches if not (isinstance(m.item, Tool) and barred(m.item, scope, config)))
+        return list(islice(usable, limit))
 
     def names(self, scope: Scope, config: Config) -> list[str]:
         return [tool.name for tool in self._on_demand() if not barred(tool, scope, config)]

@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -41,7 +41,7 @@ class Match(Generic[T_co]):
     score: float  # about 1 for each word that nothing else has
 
 
-def rank(query: str, indexes: Sequence[Index[T]], limit: int) -> list[Match[T]]:
+def rank(query: str, indexes: Sequence[Index[T]]) -> Iterator[Match[T]]:
     """Best first."""
     if len(query) > 2 * QUERY_CHARACTERS:
         query = f"{query[:QUERY_CHARACTERS]} {query[-QUERY_CHARACTERS:]}"
@@ -54,8 +54,11 @@ def rank(query: str, indexes: Sequence[Index[T]], limit: int) -> list[Match[T]]:
         for own, holders in zip(scores, postings, strict=True):
             for number, strength in holders:
                 own[number] += weight * strength
-    scored = ((-score, side, number) for side, own in enumerate(scores) for number, score in own.items())
-    return [Match(indexes[side].items[number], -score) for score, side, number in heapq.nsmallest(limit, scored)]
+    heap = [(-score, side, number) for side, own in enumerate(scores) for number, score in own.items()]
+    heapq.heapify(heap)
+    while heap:
+        score, side, number = heapq.heappop(heap)
+        yield Match(indexes[side].items[number], -score)
 
 
 def _terms(words: str) -> list[str]:

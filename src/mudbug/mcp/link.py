@@ -33,6 +33,8 @@ from mudbug.core.errors import MudbugError, Unavailable
 MAX_PAGES = 50
 MAX_MESSAGE_BYTES = 25 * 2**20
 
+GONE = (ConnectionClosedError, SessionNotFoundError)
+
 OpenUrl = Callable[[str], Awaitable[object]]
 
 
@@ -66,9 +68,19 @@ class Reply:
 class Link:
     client: Client
 
+    async def check(self) -> None:
+        """Raises Lost if it has gone. Any answer will do, even that newer servers know no ping."""
+        async with _explained():
+            try:
+                await self.client.session.send_ping()
+            except MCPError as error:
+                if isinstance(error, GONE):
+                    raise
+
     async def offer(self) -> Offer:
         able = self.client.server_capabilities
-        tools = await _all(self.client.list_tools, "tools") if able.tools else []
+        async with _explained():
+            tools = await _all(self.client.list_tools, "tools") if able.tools else []
         return Offer([*map(_tool, tools)], able.resources is not None)
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Reply:
@@ -169,7 +181,7 @@ async def _listen(client: Client, changed: Callable[[], None]) -> None:
 async def _explained() -> AsyncIterator[None]:
     try:
         yield
-    except (ConnectionClosedError, SessionNotFoundError):
+    except GONE:
         raise Lost("The server went away, and may or may not have acted. The next call starts it again.") from None
     except (MCPError, ValueError, RuntimeError) as error:
         raise MudbugError(f"The server answered with an error: {str(error)[:1000]}") from None

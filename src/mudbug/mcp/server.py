@@ -68,6 +68,9 @@ class Server:
         return info
 
     async def use(self, work: "Callable[[Link], Awaitable[T]]", linger: float = IDLE_SECONDS) -> T:
+        if (resting := self._run) and resting.link and not resting.users:
+            with suppress(MudbugError):  # one that has died meanwhile is replaced before anything is asked of it
+                await self._within_life(resting, resting.link.check())
         run = self._run = self._run or self._start()
         run.users += 1
         if run.idle:
@@ -84,8 +87,11 @@ class Server:
 
     async def probe(self) -> None:
         """Learn what it offers. One that was not running is not left running; a failure is left in `error`."""
-        with suppress(MudbugError):
+        try:
             await self.use(self._learn, IDLE_SECONDS if self._run else 5)
+            self.error = None
+        except MudbugError as error:
+            self.error = str(error)
 
     def stop(self) -> None:
         if self._run:

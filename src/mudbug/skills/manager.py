@@ -156,6 +156,8 @@ def place(files: dict[str, File], folder: Path) -> None:
         if folder.exists():
             _delete(folder)
         draft.rename(folder)
+    except OSError as error:
+        raise MudbugError(f"The skill cannot be saved: {error.strerror}. Check its names, and the disk.") from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mudbug.api.skills import Finding, Review
-from mudbug.core.errors import TooLarge
+from mudbug.core.errors import MudbugError, TooLarge
 
 MAX_FILES = 5000
 MAX_BYTES = 50 * 2**20
@@ -40,6 +40,13 @@ class File:
 
 
 def read_files(folder: Path) -> dict[str, File]:
+    try:
+        return _read_files(folder)
+    except OSError as error:
+        raise MudbugError(f"{error.filename} cannot be read: {error.strerror}. Check its permissions.") from None
+
+
+def _read_files(folder: Path) -> dict[str, File]:
     files: dict[str, File] = {}
     size = 0
     for path in _walk(folder):

@@ -8,6 +8,7 @@ import shutil
 import stat
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path, PurePosixPath
 
 import aiohttp
@@ -75,7 +76,7 @@ def _local(place: str) -> dict[str, File]:
 
 def _unzip(data: bytes) -> dict[str, File]:
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with zipfile.ZipFile(io.BytesIO(data), metadata_encoding="utf-8") as archive:
             members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
             check_size(len(members), sum(member.file_size for member in members))
             return {
@@ -84,7 +85,7 @@ def _unzip(data: bytes) -> dict[str, File]:
                 for path, mode in [(_inside(member.filename), member.external_attr >> 16)]
                 if {".git", ".DS_Store", "__MACOSX"}.isdisjoint(path.parts)
             }
-    except (zipfile.BadZipFile, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise MudbugError(f"The zip cannot be read: {error}. Unpack it, and install the folder.") from None
 
 
