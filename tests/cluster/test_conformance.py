@@ -1,7 +1,9 @@
 """Tests of the single machine, run again on a node. Between them they use the SQL of every part of the store."""
 
+import httpx
 import pytest
 
+from tests.console import test_api
 from tests.context import test_compaction
 from tests.core import test_loop
 from tests.runtime import test_budget, test_durability, test_queue
@@ -21,6 +23,9 @@ SUITE = (
     test_cron.test_a_job_that_needs_an_approval_asks_the_owner_and_waits,
     test_heartbeat.test_a_beat_has_a_small_context_and_says_nothing_twice,
     test_subagents.test_stop_ends_them_and_their_own,
+    test_api.test_sessions_are_searched_renamed_and_pinned,
+    test_api.test_queued_messages_are_edited_removed_and_sent_first,
+    test_api.test_pages_of_a_transcript_join_up,
 )
 globals().update({test.__name__: test for test in SUITE})
 
@@ -37,3 +42,12 @@ def gateway(fresh, request):
     if "clock" in request.fixturenames:
         request.getfixturevalue("clock")
     return fresh.start()
+
+
+def test_a_sign_in_link_from_one_node_works_once_on_any(cluster):
+    one, other = cluster.node().start(), cluster.node().start()
+    link = one.post("/api/signin")["path"]
+    with httpx.Client(verify=False) as browser:
+        browser.get(other.url + link)
+        assert browser.get(f"{one.url}/api/status").status_code == 200
+        assert "Set-Cookie" not in browser.get(one.url + link).headers

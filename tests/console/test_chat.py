@@ -1,6 +1,7 @@
 """Chatting in real Chromium, against the real gateway."""
 
 import re
+from xml.etree import ElementTree
 
 from playwright.sync_api import expect
 
@@ -41,6 +42,8 @@ def test_from_a_first_run_to_an_answer_an_action_its_undo_slides_and_a_daily_job
     say(page, "Hello there")
     expect(page.get_by_role("article")).to_contain_text("Echo: Hello there")
     expect(page.get_by_role("link", name="Hello there")).to_be_visible()
+    assert model.key in (fresh.home / ".env").read_text()
+    assert model.key not in (fresh.home / "config.toml").read_text()
 
     model.script(call("exec", command="echo milk > list.txt"), "Written.")
     say(page, "Start a list")
@@ -160,7 +163,6 @@ def test_markdown_is_drawn_and_heavy_code_comes_only_when_needed(model, console)
     page = console("/chat/main")
     expect(box(page)).to_be_visible()
     sizes = page.evaluate("performance.getEntriesByType('resource').map((one) => one.encodedBodySize)")
-    print(sum(sizes))
     assert 50_000 < sum(sizes) < 250_000
 
     model.script(Say(RICH, piece=3))
@@ -171,6 +173,18 @@ def test_markdown_is_drawn_and_heavy_code_comes_only_when_needed(model, console)
     expect(reply).to_contain_text("costs $5 or $6")
     expect(reply.locator(".hljs-keyword").first).to_have_text("def")
     page.wait_for_function("() => document.querySelector('article img')?.naturalWidth > 0")
+
+
+def test_a_diagram_is_drawn_before_it_is_saved_and_downloads_as_svg(model, console):
+    page = console("/chat/main")
+    source = "mindmap\n  root((小龙虾))\n    Skills"
+    model.script(writing := held(calls=[("write", {"path": "output/map.mmd", "content": source})]), "Here.")
+    say(page, "draw")
+    expect(page.get_by_role("region", name="Canvas").locator("img")).to_be_visible()
+    writing.hold.set()
+    with page.expect_download() as download:
+        button(page, "SVG").click()
+    assert "小龙虾" in "".join(ElementTree.parse(download.value.path()).getroot().itertext())
 
 
 def test_what_a_model_writes_stays_text_or_stays_in_its_frame(fresh, model, console):

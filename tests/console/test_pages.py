@@ -22,6 +22,13 @@ PLACES = {
     "model": "/model",
     **{name: f"/{name}" for name in PAGES},
 }
+DIALOGS = {
+    "turn": ["Undo", "What the model was sent"],
+    "model": ["DeepSeek"],
+    "schedule": ["New job"],
+    "channels": ["Telegram"],
+    "activity": ["Check-up"],
+}
 SCREENSHOTS = os.environ.get("SCREENSHOTS")
 LOOKS = [("desktop", "light", "en"), ("phone", "dark", "zh")]
 if SCREENSHOTS:
@@ -43,6 +50,18 @@ def settle(page):
     expect(page.locator("[aria-busy=true]")).to_have_count(0)
 
 
+def examine(page, axe, name):
+    """What is wrong with the page as it stands."""
+    settle(page)
+    if SCREENSHOTS:
+        page.screenshot(path=Path(SCREENSHOTS, f"{name}.png"))
+    page.evaluate(axe)
+    found = page.evaluate("axe.run().then(result => result.violations)")
+    boxes = "[...document.querySelectorAll('html, main, main > *, dialog > *')]"
+    too_wide = page.evaluate(f"{boxes}.some(box => box.scrollWidth > box.clientWidth)")
+    return [f"{name}: {one['id']} {one['nodes'][0]['html'][:200]}" for one in found] + [f"{name}: too wide"] * too_wide
+
+
 @pytest.mark.timeout(600)
 def test_every_page_passes_axe_fits_the_screen_and_asks_no_other_host(fresh, model, platform, console, axe):
     scene.fill(fresh, model, platform)
@@ -54,14 +73,11 @@ def test_every_page_passes_axe_fits_the_screen_and_asks_no_other_host(fresh, mod
         for name, place in PLACES.items():
             page.evaluate("place => { location.hash = place }", place)
             page.reload()
-            settle(page)
-            page.evaluate(axe)
-            if SCREENSHOTS:
-                page.screenshot(path=Path(SCREENSHOTS, f"{name}-{screen}-{theme}-{language}.png"))
-            found = page.evaluate("axe.run().then(result => result.violations)")
-            problems += [(name, screen, one["id"], one["nodes"][0]["html"][:200]) for one in found]
-            problems += [(name, screen, "too wide")] * page.evaluate(
-                "[...document.querySelectorAll('html, main, main > *')].some(box => box.scrollWidth > box.clientWidth)"
-            )
-    assert problems == []
+            problems += examine(page, axe, f"{name}-{screen}-{theme}-{language}")
+            for opener in DIALOGS.get(name, ()) if language == "en" else ():
+                page.get_by_role("button", name=opener).first.click()
+                expect(page.get_by_role("dialog")).to_be_visible()
+                problems += examine(page, axe, f"{name}-{opener}-{screen}-{theme}")
+                page.keyboard.press("Escape")
+    assert not problems, "\n".join(problems)
     assert [url for url in asked if not url.startswith((fresh.url, "data:"))] == []

@@ -33,6 +33,7 @@ class SessionInfo(Struct, kw_only=True):
     last_seq: int
     pinned: bool = False
     model: str | None = None  # the one that /model chose
+    channel: str | None = None  # where its replies are also sent
     snippet: str = ""  # what a search found in it
 
 

@@ -58,4 +58,5 @@ def _info(row: Row) -> SessionInfo:
     session = sessions.from_row(row[1:])
     info = msgspec.convert(session, SessionInfo, from_attributes=True)
     info.pinned, info.model = bool(row[0]), session.settings.model
+    info.channel = session.address.channel if session.address else None
     return info

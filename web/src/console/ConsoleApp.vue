@@ -1,9 +1,12 @@
 <script setup lang="ts">
+import { useEventListener, useIntervalFn } from '@vueuse/core'
 import { defineAsyncComponent } from 'vue'
 import { api, signedIn } from './api'
 import { useLoad } from './load'
+import { notify } from './notices'
 import AppShell from './shell/AppShell.vue'
 import SignIn from './shell/SignIn.vue'
+import { t } from './text'
 import LoadState from './ui/LoadState.vue'
 import NoticeBar from './ui/NoticeBar.vue'
 
@@ -14,6 +17,10 @@ const setup = useLoad(async () => {
   signedIn.value = true
   return state
 })
+
+// A model may be chosen from elsewhere too, and a gateway that was down may come back.
+useIntervalFn(() => signedIn.value !== false && setup.data?.needed !== false && setup.reload(), 3000)
+useEventListener('vite:preloadError', () => notify(t('app.stale'), 'bad'))
 </script>
 
 <template>

@@ -47,6 +47,7 @@ const exportSlides = async () => save(await (await request(address('/api/slides/
 
 <template>
   <section :aria-label="t('canvas.title')" class="flex min-w-0 flex-[1.1] flex-col bg-surface lg:border-l">
+    <h1 class="sr-only lg:hidden">{{ t('canvas.title') }}</h1>
     <div class="flex h-14 shrink-0 items-center gap-1.5 border-b pr-2 pl-4">
       <component :is="kind.icon" :size="16" class="mr-1 shrink-0 text-accent-ink" />
       <h2 class="mr-auto truncate text-sm font-medium">{{ name }}</h2>

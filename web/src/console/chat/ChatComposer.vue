@@ -6,6 +6,7 @@ import { useFileDialog } from '@vueuse/core'
 import { LoaderCircle, Paperclip, Square, X } from 'lucide-vue-next'
 import { onMounted, useTemplateRef } from 'vue'
 import type { Shapes } from '../api'
+import { useGateway } from '../gateway'
 import { t } from '../text'
 import { useAttachments } from './attachments'
 import ComposerChoices from './ComposerChoices.vue'
@@ -14,6 +15,7 @@ import SlashMenu from './SlashMenu.vue'
 
 const props = defineProps<{ session: string; draftName: string; model?: string; running?: boolean }>()
 const emit = defineEmits<{ send: [text: string, attachments: string[]]; model: [name: string] }>()
+const gateway = useGateway()
 const text = stored(`draft.${props.draftName}`, '')
 const files = stored<Shapes['Attachment'][]>(`files.${props.draftName}`, [])
 const { add, uploading, dragging } = useAttachments(props.session, files)
@@ -39,7 +41,8 @@ defineExpose({ fill })
 <template>
   <div class="relative">
     <SlashMenu ref="menu" v-model="text" />
-    <MessageComposer ref="box" v-model="text" :placeholder="t(dragging ? 'composer.drop' : running ? 'composer.queue' : 'composer.placeholder')" :attached="files.length > 0" :held="uploading > 0" :class="dragging && 'border-accent! ring-4 ring-accent/15'" @send="send" @key="menu!.onKey($event)">
+    <p v-if="gateway.status.data?.model.notice" class="hint px-4 pb-1">{{ t('setup.tiny') }} <RouterLink to="/model" class="link">{{ t('setup.change') }}</RouterLink></p>
+    <MessageComposer ref="box" v-model="text" :placeholder="t(dragging ? 'composer.drop' : running ? 'composer.queue' : 'composer.placeholder')" :attached="files.length > 0" :held="uploading > 0" :class="dragging ? 'border-accent! ring-4 ring-accent/15' : 'focus-within:border-ink/35! focus-within:shadow-md'" @send="send" @key="menu!.onKey($event)">
       <template #above>
         <div v-if="files.length || uploading" class="flex flex-wrap items-center gap-2 p-1.5">
           <span v-for="(file, at) in files" :key="file.path" class="flex min-w-0 items-center">

@@ -65,6 +65,7 @@ async function older() {
       </LoadState>
       <div class="mx-auto w-full max-w-3xl px-3 pb-[max(0.75rem,env(safe-area-inset-bottom))]">
         <QueueList @edit="composer!.fill($event)" />
+        <p v-if="info.data?.channel" class="hint px-4 pb-1">{{ t('chat.alsoGoes', { channel: info.data.channel }) }}</p>
         <ChatComposer ref="composer" :session :draft-name="session" :model="info.data?.model ?? undefined" :running="!!conversation.running" @send="send" @model="send(`/model ${$event}`)" />
       </div>
       <div aria-live="polite" class="sr-only">{{ conversation.announcement }}</div>

@@ -1,8 +1,9 @@
 <script setup lang="ts">
 /** Messages that wait: at the gateway behind a turn, or here for a connection. */
 import AppButton from '@shared/AppButton.vue'
+import { refDebounced } from '@vueuse/core'
 import { ArrowUp, Pencil, X } from 'lucide-vue-next'
-import { ref } from 'vue'
+import { computed, ref } from 'vue'
 import { api, type Shapes } from '../api'
 import { attempt } from '../notices'
 import { t } from '../text'
@@ -15,6 +16,8 @@ defineEmits<{ edit: [text: string] }>()
 const conversation = useConversation()
 const { key } = conversation
 const editing = ref<Shapes['Message']>()
+const any = computed(() => conversation.queued.length + conversation.unsent.length > 0)
+const lasting = refDebounced(any, 250) // every message waits for an instant
 
 const reword = (text: string) => api('patch', '/api/sessions/{key}/queue/{turn}', { key, turn: editing.value!.turn }, { text }).finally(conversation.reloadQueue)
 const remove = (turn: string) => attempt(() => api('delete', '/api/sessions/{key}/queue/{turn}', { key, turn }).finally(conversation.reloadQueue))
@@ -22,9 +25,8 @@ const sendNow = (turn: string) => attempt(() => api('post', '/api/sessions/{key}
 </script>
 
 <template>
-  <div class="relative">
-    <!-- Above the flow, so that a message which waits only for an instant moves nothing. -->
-    <ul v-if="conversation.queued.length || conversation.unsent.length" :aria-label="t('queue.title')" class="card absolute inset-x-3 bottom-2 max-h-36 animate-late divide-y overflow-y-auto text-sm shadow-md *:flex *:min-h-10 *:items-center *:pr-1 *:pl-2.5">
+  <div>
+    <ul v-if="any && lasting" :aria-label="t('queue.title')" class="card mx-3 mb-2 max-h-36 animate-rise divide-y overflow-y-auto text-sm *:flex *:min-h-10 *:items-center *:pr-1 *:pl-2.5">
       <li v-for="message in conversation.queued" :key="message.turn">
         <StatusBadge>{{ t('queue.queued') }}</StatusBadge>
         <span class="mx-2 flex-1 truncate">{{ message.text }}</span>

@@ -12,7 +12,7 @@ defineEmits<{ edit: [text: string] }>()
 </script>
 
 <template>
-  <div class="group mb-3 flex flex-col items-end gap-1.5">
+  <div class="group mb-4 flex flex-col items-end gap-1.5">
     <p v-if="message.sender !== 'local:owner'" class="px-2 text-xs text-muted">{{ message.sender_name || message.sender }}</p>
     <div v-if="message.attachments.length" class="flex max-w-full flex-wrap justify-end gap-2">
       <FileChip v-for="file in message.attachments" :key="file.path" :file :session="message.session" />

@@ -3,6 +3,7 @@ export default {
   app: {
     unreachable: ['The gateway does not answer. Check that mudbug is running.', '连接不上网关，请确认 mudbug 正在运行。'],
     loadFailed: ['This could not be loaded', '加载失败'],
+    stale: ['Part of the console could not be loaded. Check the connection, and reload the page.', '控制台的一部分加载失败，请检查连接并刷新页面。'],
     loading: ['Loading', '加载中'],
     retry: ['Try again', '重试'],
     close: ['Close', '关闭'],
@@ -61,6 +62,7 @@ export default {
     download: ['Download and use', '下载并使用'],
     downloading: ['Getting it ready…', '正在准备…'],
     works: ['{model} works.', '{model} 已就绪。'],
+    tiny: ['This tiny model can chat a little, but cannot act.', '这个微型模型只能简单聊天，不能执行操作。'],
     noTools: ['{model} can chat, but it used no tool, so it may not be able to act.', '{model} 可以聊天，但没有调用工具，可能无法执行操作。'],
   },
   diff: {

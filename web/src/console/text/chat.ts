@@ -7,6 +7,7 @@ export default {
     empty: ['Nothing here yet', '还没有消息'],
     emptyText: ['Write below to start this conversation.', '在下方输入，开始这段对话。'],
     reconnecting: ['Reconnecting…', '正在重连…'],
+    alsoGoes: ['Replies here are also sent to this chat on {channel}.', '这里的回复也会发到 {channel} 上的这个聊天。'],
     rename: ['Rename', '重命名'],
     pin: ['Pin', '置顶'],
     unpin: ['Unpin', '取消置顶'],
@@ -18,7 +19,7 @@ export default {
     remember: ['Remember that I like short answers', '记住：我喜欢简短的回答'],
   },
   composer: {
-    placeholder: ['Message Mudbug, or type / for commands', '给小龙虾发消息，输入 / 查看命令'],
+    placeholder: ['Ask anything, or type /', '给小龙虾发消息，输入 / 查看命令'],
     queue: ['Write the next message', '继续输入下一条消息'],
     drop: ['Drop to attach', '松开即可添加附件'],
     attach: ['Attach files', '添加附件'],
@@ -78,8 +79,8 @@ export default {
     title: ['What this turn changed', '这一轮的改动'],
     confirm: ['Undo these changes', '撤销这些改动'],
     already: ['Already undone', '已经撤销'],
-    nothing: ['No file was changed', '没有文件被改动'],
-    nothingText: ['Only changes in the workspace can be undone.', '只有工作区内的改动可以撤销。'],
+    nothing: ['Nothing to undo', '没有可撤销的改动'],
+    nothingText: ['This turn changed no file in your own workspace.', '这一轮没有改动你自己工作区里的文件。'],
     lasting: ['Cannot be taken back: {list}', '无法撤销：{list}'],
   },
   request: {

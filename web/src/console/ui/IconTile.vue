@@ -5,5 +5,5 @@ defineProps<{ icon: Component; muted?: boolean }>()
 </script>
 
 <template>
-  <span class="grid size-9 shrink-0 place-items-center rounded-xl" :class="muted ? 'bg-sunken text-muted' : 'bg-accent-soft text-accent-ink'"><component :is="icon" :size="18" /></span>
+  <span class="grid size-9 shrink-0 place-items-center self-start rounded-xl" :class="muted ? 'bg-sunken text-muted' : 'bg-accent-soft text-accent-ink'"><component :is="icon" :size="18" /></span>
 </template>

@@ -31,8 +31,10 @@ const act = (work: Promise<unknown>) => attempt(() => work.finally(failed.reload
             </p>
             <p class="text-[13px] wrap-anywhere text-accent-ink">{{ one.error }}</p>
           </div>
-          <AppButton small :icon="RotateCw" class="ml-auto" @click="act(api('post', '/api/deliveries/{id}/retry', { id: one.id }))">{{ t('app.retry') }}</AppButton>
-          <AppButton look="quiet" small :icon="X" :label="t('channels.dismiss')" @click="act(api('delete', '/api/deliveries/{id}', { id: one.id }))" />
+          <div class="ml-auto flex gap-1">
+            <AppButton small :icon="RotateCw" @click="act(api('post', '/api/deliveries/{id}/retry', { id: one.id }))">{{ t('app.retry') }}</AppButton>
+            <AppButton look="quiet" small :icon="X" :label="t('channels.dismiss')" @click="act(api('delete', '/api/deliveries/{id}', { id: one.id }))" />
+          </div>
         </li>
       </ul>
       <p v-else class="card hint px-4 py-3">{{ t('channels.noFailures') }}</p>

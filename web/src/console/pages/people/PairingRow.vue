@@ -20,7 +20,6 @@ const admit = (role: Shapes['PersonInfo']['role']) => attempt(() => api('post', 
     </div>
     <div class="ml-auto flex flex-wrap gap-1.5">
       <AppButton look="accent" small @click="admit('member')">{{ t('people.admit') }}</AppButton>
-      <AppButton small @click="admit('owner')">{{ t('people.itsMe') }}</AppButton>
       <AppButton look="quiet" small @click="admit('blocked')">{{ t('people.block') }}</AppButton>
     </div>
   </li>

@@ -11,7 +11,7 @@ import RemoveButton from '../../ui/RemoveButton.vue'
 type Change = Partial<Shapes['PersonChange']>
 
 const ROLES = ['owner', 'member', 'blocked'] as const
-const PERSONAL = ['mail', 'calendar', 'screenshot'] as const
+const PERSONAL = ['mail', 'calendar', 'screenshot', 'mcp'] as const
 
 const { person, change } = defineProps<{ person: Shapes['PersonInfo']; change: (body: Change) => Promise<unknown> }>()
 const offered = computed(() => new Map<string, string>([...person.granted.map((name) => [name, name] as const), ...PERSONAL.map((name) => [name, t(`people.personal.${name}`)] as const)]))
