@@ -19,6 +19,7 @@ from mudbug.store import channels, outbox, pairings
 from mudbug.store.database import Database, Transaction, to_json
 
 OWNER_CODE = "owner-code"  # names the note
+BACKFILLED_CHATS = 40  # within what platforms allow in a minute
 PAIRING = {
     "en": "I don't know you yet. My owner can run: mudbug people add {}",
     "zh": "我还不认识你。请主人运行：mudbug people add {}",
@@ -60,11 +61,10 @@ class ChannelIntake:
         return await outbox.cursor(self._db, f"{self._name}:{self._account}")
 
     async def positions(self) -> dict[Address, str]:
-        found = await channels.notes(self._db, self._name, f"at:{self._account}:")
+        found = await channels.notes(self._db, self._name, f"at:{self._account}:", BACKFILLED_CHATS)
         return {msgspec.json.decode(place, type=Address): position for place, position in found.items()}
 
     async def accept(self, messages: Sequence[Received], cursor: str | None = None) -> None:
-        self.alive()
         ignored = tuple(common_settings(self._services, self._name).ignore_prefixes)
         heard = [m for m in messages if not m.bot and (m.text.strip() or m.files) and not m.text.startswith(ignored)]
 
@@ -77,6 +77,8 @@ class ChannelIntake:
             if cursor is not None:
                 outbox.move_cursor(tx, f"{self._name}:{self._account}", cursor)
 
+        if messages:
+            self.alive()
         if heard or cursor is not None:
             await self._db.write(store, durable=bool(heard))
 
@@ -100,8 +102,7 @@ class ChannelIntake:
             return
         if message.position:
             place = to_json(Address(self._name, message.chat, message.thread))
-            seconds = channels.KEPT_SECONDS if message.thread else channels.FOR_GOOD
-            channels.set_note(tx, self._name, f"at:{self._account}:{place}", message.position, seconds)
+            channels.set_note(tx, self._name, f"at:{self._account}:{place}", message.position, channels.FOR_GOOD)
         if not keep and people.may_pair(identity) and (code := pairings.offer(tx, identity, message.user_name)):
             words = PAIRING[language_of(message.text) or "en"].format(code)
             self._services[Outbox].send(tx, session_of(self._name, message), address_of(self._name, message), words)

@@ -44,6 +44,11 @@ def between(start: str, end: str | None = None) -> Callable[[str, str], str]:
     return lambda text, _: f"{start}{text}{start if end is None else end}"
 
 
+def defuser(pattern: str) -> Callable[[str], str]:
+    """For a platform that cannot escape a mention: a zero-width space after what the pattern finds breaks it."""
+    return lambda text: re.sub(pattern, "\\g<0>\u200b", text)
+
+
 def _ticks(text: str, fewest: int) -> str:
     return "`" * max([fewest, *(len(run) + 1 for run in re.findall("`+", text))])
 

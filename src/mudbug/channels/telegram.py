@@ -64,6 +64,7 @@ class Telegram(WebChannel[TelegramSettings]):
         while True:
             query = {"timeout": wait, "allowed_updates": ["message", "callback_query"], **present(offset=offset)}
             updates = await self._call("getUpdates", query)
+            self.intake.alive()
             # Once an offset has been used it is dropped, because after an idle week ids may start again lower.
             after = str(updates[-1]["update_id"] + 1) if updates else ""
             messages = [message for update in updates if (message := self._read(update))]

@@ -15,7 +15,7 @@ from yarl import URL
 
 from mudbug import net
 from mudbug.config.schema import ChannelSettings
-from mudbug.core.channel import MAX_FILE_BYTES, BadCredentials, Channel, NotSent, Undeliverable, Upload
+from mudbug.core.channel import MAX_FILE_BYTES, BadCredentials, Channel, NotSent, RemoteFile, Undeliverable, Upload
 from mudbug.core.errors import Forbidden, MudbugError
 
 S = TypeVar("S", bound=ChannelSettings)
@@ -53,6 +53,7 @@ class Answer:
 
 class WebChannel(Channel[S]):
     default_base: ClassVar[str] = ""
+    _token, _token_until = "", 0.0
 
     @property
     def base(self) -> str:
@@ -71,6 +72,26 @@ class WebChannel(Channel[S]):
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
             raise NotSent(f"{URL(url).host} cannot be reached: {error}") from None
 
+    async def new_token(self) -> tuple[str, float]:
+        """For a platform whose access tokens run out: one, and the seconds that it lasts."""
+        raise NotImplementedError
+
+    async def token(self) -> str:
+        if time.time() >= self._token_until:
+            try:
+                self._token, seconds = await self.new_token()
+            except (aiohttp.ClientError, MudbugError) as error:
+                raise error if isinstance(error, NotSent) else NotSent(f"No access token: {error}") from None
+            self._token_until = time.time() + seconds - 50
+        return self._token
+
+    def token_expired(self, reason: object) -> NotSent:
+        self._token_until = 0
+        return NotSent(f"The access token was refused: {reason}")
+
+    async def download(self, file: RemoteFile) -> bytes:
+        return await self.fetch(file.ref)
+
     async def fetch(self, url: str, **options: Any) -> bytes:
         return (await self.request("GET", url, **options)).check().data
 
@@ -78,7 +99,13 @@ class WebChannel(Channel[S]):
     async def socket(self, url: str, **options: Any) -> AsyncIterator[Socket]:
         """It is dropped with no closing frame, which a dead peer would not answer, and which may end a session."""
         proxy = net.proxy_for(str(URL(re.sub("^ws", "http", url)).origin()))
-        socket = await self.http.ws_connect(url, proxy=proxy, autoping=False, max_msg_size=MAX_FILE_BYTES, **options)
+        try:
+            socket = await self.http.ws_connect(
+                url, proxy=proxy, autoping=False, max_msg_size=MAX_FILE_BYTES, **options
+            )
+        except aiohttp.WSServerHandshakeError as error:  # its own words would show the URL, and any ticket in it
+            kind = BadCredentials if error.status == 401 else MudbugError
+            raise kind(f"{URL(url).host} refused the WebSocket (HTTP {error.status}).") from None
         try:
             yield socket
         finally:
@@ -98,30 +125,21 @@ class WebChannel(Channel[S]):
                     yield frame.data
 
 
-class Token:
-    """An access token that is fetched when it is first needed, and again shortly before it ends."""
+class HookChannel(WebChannel[S]):
+    """The platform calls us, so all that can be watched is whether it still takes our credentials."""
 
-    def __init__(self, obtain: Callable[[], Awaitable[tuple[str, float]]]) -> None:
-        self._obtain, self._value, self._until = obtain, "", 0.0
-
-    async def get(self) -> str:
-        if time.time() >= self._until:
-            try:
-                self._value, seconds = await self._obtain()
-            except (aiohttp.ClientError, MudbugError) as error:
-                raise error if isinstance(error, NotSent) else NotSent(f"No access token: {error}") from None
-            self._until = time.time() + seconds - 50
-        return self._value
-
-    def expired(self) -> NotSent:
-        self._until = 0
-        return NotSent("The access token has expired.")
+    async def listen(self) -> None:
+        while True:
+            await self.check()
+            self.intake.alive()
+            await asyncio.sleep(self.intake.patience * 0.8)
 
 
 @asynccontextmanager
-async def every(seconds: float, action: Callable[[], Awaitable[object]]) -> AsyncIterator[None]:
+async def every(seconds: float, action: Callable[[], Awaitable[object]], at_once: bool = True) -> AsyncIterator[None]:
     async def repeat() -> None:
         with suppress(ConnectionError, aiohttp.ClientError):  # the reader finds that out too
+            await asyncio.sleep(0 if at_once else seconds)
             while True:
                 await action()
                 await asyncio.sleep(seconds)

@@ -18,6 +18,7 @@ COMMANDS = {
     "restore": ("backup:restore", "Unpack a backup into an empty home."),
     "service": ("service:service", "Keep the gateway running."),
     "completion": ("service:completion", "Print the script for shell completion."),
+    "channels": ("channels:channels", "Connect chat apps, and see how they are doing."),
     "chat": ("chat:chat", "Chat in the terminal."),
     "cluster": ("cluster:cluster", "Run on several machines."),
     "config": ("config:config", "Read, change and check the settings."),

@@ -135,7 +135,7 @@ class BadMarkup(Undeliverable):
 class Intake(Protocol):
     @property
     def patience(self) -> float:
-        """Seconds within which `alive` or `accept` must be called again."""
+        """Seconds within which `alive` must be called again, or a message come."""
 
     def alive(self) -> None:
         """The platform has just answered on the connection that receives."""
@@ -144,7 +144,7 @@ class Intake(Protocol):
         """The one that was stored last."""
 
     async def positions(self) -> dict[Address, str]:
-        """Of the last message received in each chat and thread."""
+        """Of the last message received in each of the latest chats and threads."""
 
     async def accept(self, messages: Sequence[Received], cursor: str | None = None) -> None:
         """Store both in one commit. Acknowledge to the platform only after this returns."""
@@ -155,7 +155,7 @@ class Intake(Protocol):
 
 class Channel(ABC, Generic[S]):
     Settings: ClassVar[type[Any]]  # the struct that its table in config.toml is checked against
-    capabilities: ClassVar[Capabilities]
+    capabilities: Capabilities  # of the class; an instance may refine them by its settings
     guide: ClassVar[Guide]
 
     def __init__(self, settings: S, intake: Intake, http: "ClientSession") -> None:

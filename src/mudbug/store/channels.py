@@ -60,9 +60,11 @@ async def read_note(db: Database, channel: str, name: str) -> str | None:
     return next((value for (value,) in await db.read(_NOTE, channel, name, time.time())), None)
 
 
-async def notes(db: Database, channel: str, prefix: str) -> dict[str, str]:
-    sql = "SELECT name, value FROM channel_notes WHERE channel = ? AND substr(name, 1, ?) = ? AND expires_at > ?"
-    return {name[len(prefix) :]: value for name, value in await db.read(sql, channel, len(prefix), prefix, time.time())}
+async def notes(db: Database, channel: str, prefix: str, limit: int) -> dict[str, str]:
+    """Those that were written last."""
+    sql = """SELECT name, value FROM channel_notes WHERE channel = ? AND substr(name, 1, ?) = ?
+             ORDER BY expires_at DESC LIMIT ?"""
+    return {name[len(prefix) :]: value for name, value in await db.read(sql, channel, len(prefix), prefix, limit)}
 
 
 def said(chat: str, id: str) -> str:

@@ -85,6 +85,11 @@ async def get(db: Database, key: str) -> Session:
     return _one(await db.read(f"SELECT {COLUMNS} FROM sessions WHERE key = ?", key), key)
 
 
+async def on_platforms(db: Database) -> list[Session]:
+    rows = await db.read(f"SELECT {COLUMNS} FROM sessions WHERE address != 'null' ORDER BY updated_at DESC")
+    return [from_row(row) for row in rows]
+
+
 def latest_private(tx: Transaction, identities: list[str]) -> str | None:
     """The key of the private session that any of these identities used last."""
     theirs = " OR ".join("substr(key, 1, ?) = ?" for _ in identities)

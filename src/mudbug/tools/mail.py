@@ -107,7 +107,7 @@ class Mailer:
 
     def open(self) -> tuple[ModuleType, Mail]:
         plugins.require("mail", "imapclient", "Mail")
-        from mudbug.tools import mailbox
+        from mudbug import mailbox
 
         account = self.services[Settings].config.mail
         if not account.address:

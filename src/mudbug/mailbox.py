@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from email import message_from_bytes, policy
 from email.message import EmailMessage
+from functools import cache
 from typing import Any
 
 from imapclient import IMAPClient
@@ -18,6 +19,7 @@ from mudbug.config.schema import Mail
 from mudbug.core.errors import MudbugError, NotFound, Unavailable
 
 SECONDS = 30
+_tls = cache(ssl.create_default_context)
 # Mail that is labelled GB2312 is routinely written in its superset.
 _GB_LABEL = re.compile(rb"(charset=\"?|=\?)gb2312", re.IGNORECASE)
 _SPECIAL = {"drafts": rb"\Drafts", "sent": rb"\Sent", "junk": rb"\Junk", "trash": rb"\Trash"}
@@ -30,7 +32,7 @@ def search(account: Mail, folder: str, criteria: list[Any], limit: int) -> list[
         ids = sorted(imap.search(criteria or ["ALL"], "UTF-8"), reverse=True)[:limit]
         found = imap.fetch(ids, ["FLAGS", "BODY.PEEK[HEADER]"])
         return [
-            (id, rb"\Seen" not in found[id][b"FLAGS"], _parse(found[id][b"BODY[HEADER]"])) for id in ids if id in found
+            (id, rb"\Seen" not in found[id][b"FLAGS"], parse(found[id][b"BODY[HEADER]"])) for id in ids if id in found
         ]
 
 
@@ -40,7 +42,7 @@ def read(account: Mail, folder: str, id: int) -> EmailMessage:
         imap.select_folder(_named(imap, folder), readonly=True)
         if not (found := imap.fetch([id], ["BODY.PEEK[]"]).get(id)):
             raise NotFound(f"There is no mail {id} in {folder}. Search again.")
-        return _parse(found[b"BODY[]"])
+        return parse(found[b"BODY[]"])
 
 
 def draft(account: Mail, message: EmailMessage) -> str:
@@ -53,32 +55,40 @@ def draft(account: Mail, message: EmailMessage) -> str:
 
 def send(account: Mail, message: EmailMessage) -> list[str]:
     """Returns the recipients that the server refused, if it took any."""
-    url, context = _server(account.smtp, "smtp"), ssl.create_default_context()
+    with _explained("smtp"), open_smtp(account) as smtp:
+        return list(smtp.send_message(message))
+
+
+def open_smtp(account: Mail) -> smtplib.SMTP:
+    """Only a server on this machine, such as a bridge, is spoken to without TLS."""
+    url = _server(account.smtp, "smtp")
     host, secure = url.host or "", url.scheme == "smtps"
-    with _explained("smtp"):
-        if secure:
-            smtp: smtplib.SMTP = smtplib.SMTP_SSL(host, url.port or 465, "localhost", timeout=SECONDS, context=context)
-        else:
-            smtp = smtplib.SMTP(host, url.port or 587, "localhost", timeout=SECONDS)
-        with smtp:
-            if not secure and not net.is_loopback(host):
-                smtp.starttls(context=context)
-            if account.password:
-                smtp.login(account.user or account.address, account.password)
-            return list(smtp.send_message(message))
+    if secure:
+        smtp: smtplib.SMTP = smtplib.SMTP_SSL(host, url.port or 465, "localhost", timeout=SECONDS, context=_tls())
+    else:
+        smtp = smtplib.SMTP(host, url.port or 587, "localhost", timeout=SECONDS)
+    if not secure and not net.is_loopback(host):
+        smtp.starttls(context=_tls())
+    if account.password:
+        smtp.login(account.user or account.address, account.password)
+    return smtp
+
+
+def open_imap(account: Mail) -> Any:
+    url = _server(account.imap, "imap")
+    secure = url.scheme == "imaps"
+    imap = IMAPClient(url.host, url.port, ssl=secure, ssl_context=_tls(), timeout=SECONDS)
+    if not secure and not net.is_loopback(url.host or ""):
+        imap.starttls(_tls())
+    imap.login(account.user or account.address, account.password)
+    if imap.has_capability("ID"):
+        imap.id_({"name": "Mudbug"})  # NetEase opens no folder without it
+    return imap
 
 
 @contextmanager
 def _imap(account: Mail) -> Iterator[Any]:
-    """Only a server on this machine, such as a bridge, is spoken to without TLS."""
-    url, context = _server(account.imap, "imap"), ssl.create_default_context()
-    secure = url.scheme == "imaps"
-    with _explained("imap"), IMAPClient(url.host, url.port, ssl=secure, ssl_context=context, timeout=SECONDS) as imap:
-        if not secure and not net.is_loopback(url.host or ""):
-            imap.starttls(context)
-        imap.login(account.user or account.address, account.password)
-        if imap.has_capability("ID"):
-            imap.id_({"name": "Mudbug"})  # NetEase opens no folder without it
+    with _explained("imap"), open_imap(account) as imap:
         yield imap
 
 
@@ -95,7 +105,20 @@ def _server(written: str, protocol: str) -> URL:
     return url
 
 
-def _parse(data: bytes) -> EmailMessage:
+def text_of(message: EmailMessage) -> str:
+    """What its sender wrote, line by line."""
+    from w3lib import html
+
+    if not (body := message.get_body(("plain", "html"))):
+        return ""
+    text = str(body.get_content())
+    if body.get_content_subtype() == "plain":
+        return text
+    lines = re.sub(r"(?i)<(?:br|/p|/div|/li|/tr)\b[^>]*>", "\n", html.remove_tags_with_content(text, ("style", "head")))
+    return html.replace_entities(html.remove_tags(lines))
+
+
+def parse(data: bytes) -> EmailMessage:
     return message_from_bytes(_GB_LABEL.sub(rb"\1gb18030", data), policy=policy.default)
 
 
