@@ -10,16 +10,14 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-import psutil
-
+from bench.overhead import only_loopback
 from tests.fakes.model import ScriptedModel
 from tests.harness import TOKEN, Gateway
 
 CHECKS = "response_schema_conformance,content_type_conformance"
 ENDLESS = "/events$|/ws$"
 
-if any(stats.isup for name, stats in psutil.net_if_stats().items() if name != "lo"):
-    sys.exit(__doc__)
+only_loopback()
 with (
     tempfile.TemporaryDirectory() as folder,
     ScriptedModel() as model,

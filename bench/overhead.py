@@ -40,6 +40,9 @@ class InstantModel:
     def __init__(self):
         self.sizes = []
 
+    def message(self, body):
+        return {"role": "assistant", "content": REPLY}
+
     async def complete(self, request):
         raw = await request.read()
         body = json.loads(raw)
@@ -47,10 +50,11 @@ class InstantModel:
             self.sizes.append(len(raw))
         usage = {"prompt_tokens": 100, "completion_tokens": 4, "total_tokens": 104}
         head = {"id": "1", "created": 1, "model": "big", "usage": usage}
-        message = {"role": "assistant", "content": REPLY}
+        message = self.message(body)
         if not body.get("stream"):
             return web.json_response(head | {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]})
-        choices = [{"index": 0, "delta": message}, {"index": 0, "delta": {}, "finish_reason": "stop"}]
+        finish = "tool_calls" if "tool_calls" in message else "stop"
+        choices = [{"index": 0, "delta": message}, {"index": 0, "delta": {}, "finish_reason": finish}]
         chunks = [json.dumps(head | {"object": "chat.completion.chunk", "choices": [choice]}) for choice in choices]
         return web.Response(
             text="".join(f"data: {c}\n\n" for c in [*chunks, "[DONE]"]), content_type="text/event-stream"
@@ -126,6 +130,11 @@ async def measure(contender, model, http):
     return dict(zip(ROWS, (statistics.median(starts[1:]), latency, rate, memory, model.sizes[0], size), strict=True))
 
 
+def only_loopback():
+    if any(stats.isup for name, stats in psutil.net_if_stats().items() if name != "lo"):
+        raise SystemExit("Run this in a network namespace that has only loopback, as its first lines show.")
+
+
 def version(contender):
     if manifest := next(contender.folder.glob(f"node_modules/{contender.package}/package.json"), None):
         return json.loads(manifest.read_text())["version"]
@@ -146,8 +155,7 @@ async def main():
     parser.add_argument("peers", type=Path)
     parser.add_argument("names", nargs="*", default=list(CONTENDERS), help="which to run; mudbug comes first")
     options = parser.parse_args()
-    if any(stats.isup for name, stats in psutil.net_if_stats().items() if name != "lo"):
-        parser.error("run this in a network namespace that has only loopback, as the peers call home")
+    only_loopback()
     model, results = InstantModel(), {}
     url = await model.start()
     async with new_connection_each_turn() as http:

@@ -20,14 +20,14 @@ class Contender:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content if isinstance(content, str) else json.dumps(content))
 
-    async def turn(self, http, session, text):
+    async def turn(self, http, session, text, more_headers=()):
         url = f"http://127.0.0.1:{self.port}/v1/chat/completions"
         body = {
             "model": self.package.replace("_", "-"),
             "user": session,
             "messages": [{"role": "user", "content": text}],
         }
-        headers = {"Authorization": f"Bearer {TOKEN}", "X-Hermes-Session-Id": session}
+        headers = {"Authorization": f"Bearer {TOKEN}", "X-Hermes-Session-Id": session, **dict(more_headers)}
         async with http.post(url, json=body, headers=headers, raise_for_status=True) as reply:
             return (await reply.json())["choices"][0]["message"]["content"]
 

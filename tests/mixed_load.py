@@ -40,7 +40,8 @@ def kill_under_mixed_load(gateway, model, kills, seed):
             lambda: platform.acknowledged < len(platform.updates) or platform.deliver(f"chat-{len(platform.updates)}"),
         ]
         crashes.kill_under(gateway, loads, kills, seed)
-        wait_for(lambda: _approve(gateway) and _quiet(gateway) and platform.acknowledged == len(platform.updates))
+        while any(left := _left(gateway, platform)):  # a long backlog may take long, but must keep moving
+            wait_for(lambda: _left(gateway, platform) != left, f"with {left} left")
         crashes.all_answered(gateway)
         wait_for(lambda: 'state="waiting"} 0' in gateway.request("GET", "/metrics").text)
         return _audit(gateway, sent, platform)
@@ -62,9 +63,13 @@ def _approve(gateway):
     return not pending
 
 
-def _quiet(gateway):
-    busy = any(lane["unanswered"] for lane in gateway.get("/api/status")["lanes"].values())
-    return not busy and not any(job["next_run"] for job in gateway.get("/api/jobs")["jobs"])
+def _left(gateway, platform):
+    return (
+        not _approve(gateway),
+        len(platform.updates) - platform.acknowledged,
+        sum(lane["unanswered"] for lane in gateway.get("/api/status")["lanes"].values()),
+        sum(bool(job["next_run"]) for job in gateway.get("/api/jobs")["jobs"]),
+    )
 
 
 def _audit(gateway, sent, platform):

@@ -24,6 +24,7 @@ COMMANDS = {
     "config": ("config:config", "Read, change and check the settings."),
     "console": ("console:console", "Print a link that signs in to the web console."),
     "doctor": ("doctor:doctor", "Check the installation, and say how to fix it."),
+    "import": ("importing:import_", "Move in from OpenClaw."),
     "logs": ("safety:logs", "Show who did what, and who allowed it."),
     "people": ("safety:people", "List, admit and block people."),
     "cron": ("cron:cron", "Schedule jobs and reminders."),

@@ -45,12 +45,18 @@ def start() -> None:
     home = Home.locate()
     with home.lock():
         settings = Settings(home)
-        first_run = not home.database.exists() and not settings.config.model
-        if first_run and sys.stdin.isatty() and sys.stdout.isatty() and not on_desktop():  # there, the console asks
-            from mudbug.cli.setup import choose_model
-
-            choose_model(settings)
+        if not home.database.exists():
+            _first_run(settings, interactive=sys.stdin.isatty() and sys.stdout.isatty())
         run(_serve(settings, _welcome))
+
+
+def _first_run(settings: Settings, interactive: bool) -> None:
+    from mudbug.cli.importing import offer
+    from mudbug.cli.setup import choose_model
+
+    offer(settings, interactive)
+    if interactive and not settings.config.model and not on_desktop():  # there, the console asks
+        choose_model(settings)
 
 
 async def _serve(settings: Settings, greet: Callable[[Services], Coroutine[Any, Any, None]]) -> None:

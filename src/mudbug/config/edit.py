@@ -26,9 +26,9 @@ def lookup(settings: Settings, key: str) -> Any:
     return node
 
 
-def edited(settings: Settings, changes: Mapping[str, Any]) -> Source:
+def edited(settings: Settings, changes: Mapping[str, Any], source: Source | None = None) -> Source:
     """The files as they would be with these dotted keys set, or removed by None. Nothing is written."""
-    source = settings.read()
+    source = source or settings.read()
     try:
         document = tomlkit.parse(source.toml)
     except TOMLKitError as error:

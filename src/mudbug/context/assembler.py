@@ -15,6 +15,8 @@ from mudbug.core.scope import Scope
 from mudbug.core.turn import Turn
 from mudbug.files import serially
 
+PROMPT_SHARE = 0.4
+
 # Something that the model should know with this one message; "" for nothing.
 Briefer = Callable[[Turn, Incoming], Awaitable[str]]
 
@@ -37,13 +39,13 @@ class Assembler:
                 briefing[name] = text
         return briefing | ({"background": message.background} if message.background else {})
 
-    async def request(self, turn: Turn) -> Request:
+    async def request(self, turn: Turn, window: int) -> Request:
         return Request(
             scope=turn.scope,
-            system="\n\n".join(layer.text for layer in await self._layers(turn) if layer.text),
+            system=prompt.joined(await self._layers(turn), int(window * PROMPT_SHARE)),
             messages=history(turn.journal.events),
             tools=self.tools(turn),
-            model=turn.message.model or turn.scope.session.settings.model,
+            model=model_of(turn),
             think=turn.scope.session.settings.think,
             job=turn.message.job,
         )
@@ -71,6 +73,10 @@ class Assembler:
             return standing
         await turn.journal.record(PromptSet(layers=fresh))
         return fresh
+
+
+def model_of(turn: Turn) -> str | None:
+    return turn.message.model or turn.scope.session.settings.model
 
 
 def _pinned(scope: Scope) -> list[Layer]:

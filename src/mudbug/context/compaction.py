@@ -9,7 +9,7 @@ import msgspec
 
 from mudbug.config.live import Settings
 from mudbug.context import history
-from mudbug.context.assembler import Assembler
+from mudbug.context.assembler import Assembler, model_of
 from mudbug.core import tokens
 from mudbug.core.errors import ModelError
 from mudbug.core.events import AssistantMessage, Compacted, Progress, StoredEvent, ToolResult, UserMessage
@@ -58,11 +58,11 @@ class Compactor:
 
     async def step(self, turn: Turn, model: Model) -> AssistantMessage:
         """Call the model, compacting first if the window is nearly full, and again if it says that it is."""
-        request, window = await self._request(turn)
+        request, window = await self.request(turn)
         if _size(turn, request) > window * FULL and self._failed_in != turn.id:
             try:
                 await self.compact(turn, request, window)
-                request, window = await self._request(turn)
+                request, window = await self.request(turn)
             except ModelError as error:
                 self._failed_in = turn.id
                 turn.journal.emit(Progress(label=str(error)))
@@ -99,9 +99,9 @@ class Compactor:
         )
         return True
 
-    async def _request(self, turn: Turn, window: int | None = None) -> tuple[Request, int]:
-        request = await self._assembler.request(turn)
-        window = window or await self.window(request.model)
+    async def request(self, turn: Turn, window: int | None = None) -> tuple[Request, int]:
+        window = window or await self.window(model_of(turn))
+        request = await self._assembler.request(turn, window)
         return replace(request, messages=clipped(request.messages, window)), window
 
     async def _shrink(self, turn: Turn, request: Request, error: ModelError) -> Request | None:
@@ -110,7 +110,7 @@ class Compactor:
             self._learned[request.model] = error.window
         window = min(await self.window(request.model), size)  # whatever was believed, this much does not fit
         await self.compact(turn, request, window)
-        smaller, _ = await self._request(turn, window)
+        smaller, _ = await self.request(turn, window)
         return smaller if tokens.in_request(smaller) < size else None
 
     async def _summarise(self, turn: Turn, parts: list[str], model: str | None, allowance: int) -> str:

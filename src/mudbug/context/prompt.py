@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
+from mudbug.core import tokens
 from mudbug.core.events import Layer
 from mudbug.core.messages import Situation
 from mudbug.core.scope import Scope
@@ -42,6 +43,17 @@ _TITLE_ALONE = re.compile(r"(#+ [^\n]*)?")
 def layer(name: str, text: str) -> Layer:
     """One whose version is its content, so that any change starts a fresh prefix."""
     return Layer(name, text, f"{zlib.crc32(text.encode()):x}")
+
+
+def joined(layers: list[Layer], room: int) -> str:
+    """If the files would not fit in `room` tokens, the longest are cut short, and the model is told to read them."""
+    texts = {layer.name: layer.text for layer in layers if layer.text}
+    files = sorted((name for name in texts if name.lower().endswith(".md")), key=lambda name: len(texts[name]))
+    for left, name in zip(range(len(files), 0, -1), files, strict=True):
+        if (short := tokens.clip(texts[name], room // left)) != texts[name]:
+            texts[name] = f"{short}\n[Read {name} when you need the rest of it.]"
+        room -= tokens.in_text(short)
+    return "\n\n".join(texts.values())
 
 
 def base_layers(scope: Scope) -> list[Layer]:

@@ -40,13 +40,15 @@ class ContextCommands:
         return "\n".join([heading, *(f"- {name}: {size:,}" for name, size in sizes.items() if size)])
 
     async def compact(self, turn: Turn, _: str) -> str:
-        compactor, request = self.services[Compactor], await self.services[Assembler].request(turn)
-        if not await compactor.compact(turn, request, await compactor.window(request.model)):
+        compactor = self.services[Compactor]
+        request, window = await compactor.request(turn)
+        if not await compactor.compact(turn, request, window):
             return turn.scope.say(
                 f"There is nothing to compact: the last {KEPT_TURNS} turns stay word for word.",
                 f"没有可压缩的内容：最近 {KEPT_TURNS} 轮对话会原样保留。",
             )
-        change = f"{tokens.in_request(request):,} → {tokens.in_request(await self.services[Assembler].request(turn)):,}"
+        smaller, _window = await compactor.request(turn)
+        change = f"{tokens.in_request(request):,} → {tokens.in_request(smaller):,}"
         return turn.scope.say(f"Compacted: about {change} tokens.", f"已压缩：约 {change} tokens。")
 
     async def pin(self, turn: Turn, rule: str) -> str:

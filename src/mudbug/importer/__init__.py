@@ -1,0 +1,1 @@
+"""Moving in from OpenClaw. Its folder is only ever read."""

@@ -1,0 +1,5 @@
+CREATE TABLE imported (
+    kind TEXT NOT NULL,
+    id TEXT NOT NULL,
+    PRIMARY KEY (kind, id)
+);
