@@ -27,6 +27,7 @@ def test_the_tutorials_plugin_is_picked_up_with_no_message_lost(fresh, model, tm
     wait_for(lambda: gateway.replies() == ["Slow", "Echo: second"])
     assert gateway.use(model, ("count_letters", {"text": "crayfish!"})) == ["8 letters"]
 
+    (site / "mudbug_letters.py").unlink()  # it is a hard link into the installer's cache
     (site / "mudbug_letters.py").write_text("import nothing_of_the_kind")
     assert "nothing_of_the_kind" in gateway.cli("plugins", "reload", ok=False).stderr
     assert gateway.restart().ask("still here") == "Echo: still here"

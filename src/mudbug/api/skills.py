@@ -4,6 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+STRICT_NAME = r"^[a-z0-9]+(-[a-z0-9]+)*$(?!\n)"
+
 
 class Needs(Struct, frozen=True):
     """What a skill declares."""
@@ -85,6 +87,6 @@ class Installation(Struct):
 
 
 class NewSkill(Struct, forbid_unknown_fields=True):
-    name: Annotated[str, Meta(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$(?!\n)", max_length=64)]
+    name: Annotated[str, Meta(pattern=STRICT_NAME, max_length=64)]
     description: Annotated[str, Meta(min_length=1, max_length=1024, description="What it does, and when to use it")]
     instructions: str

@@ -1,5 +1,6 @@
 """`mudbug skills`."""
 
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +8,7 @@ from urllib.parse import quote
 
 import click
 
-from mudbug.api.skills import GrantRequest, Installation, InstallRequest, NewSkill, SkillDetail, SkillList
+from mudbug.api.skills import STRICT_NAME, GrantRequest, Installation, InstallRequest, NewSkill, SkillDetail, SkillList
 from mudbug.cli.link import with_client
 from mudbug.cli.output import echo, echo_json, echo_table, json_option
 from mudbug.client.client import Client
@@ -47,6 +48,8 @@ async def show(client: Client, name: str, as_json: bool) -> None:
 @with_client
 async def new(client: Client, name: str, description: str) -> None:
     """Start a skill. NAME is lower-case words joined by hyphens."""
+    if not re.match(STRICT_NAME, name):
+        raise MudbugError("A skill's name is lower-case letters and digits, joined by hyphens, such as tide-times.")
     detail = await client.request("POST", "/api/skills", SkillDetail, NewSkill(name, description, STARTER))
     echo(f"Now edit {detail.skill.path}")
 

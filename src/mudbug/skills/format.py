@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mudbug.api.skills import Needs, NewSkill
+from mudbug.api.skills import STRICT_NAME, Needs, NewSkill
 from mudbug.core.errors import MudbugError, TooLarge
 from mudbug.files import Folder, decode
 
@@ -23,7 +23,6 @@ _DESCRIPTION = re.compile(
     r"^(?:#+ *|\*\*)?(?:description|overview|summary|(?:技能|功能)?(?:描述|简介|说明)|概述)[*:： \t]*(?:[:：]|$)\**",
     re.IGNORECASE | re.MULTILINE,
 )
-_STRICT_NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -81,7 +80,7 @@ def _parse(path: Path, text: str) -> Skill:
         "It has no front matter that is valid YAML.": not strict,
         "It gives no description.": not fields.get("description"),
         "Its name differs from its folder's.": name != path.parent.name,
-        "Its name is not lower-case words joined by hyphens.": not _STRICT_NAME.fullmatch(name),
+        "Its name is not lower-case words joined by hyphens.": not re.match(STRICT_NAME, name),
     }
     return Skill(
         path=path,

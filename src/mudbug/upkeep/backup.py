@@ -30,7 +30,7 @@ MANIFEST = "manifest.json"  # the archive's last member
 DATABASE = "state/mudbug.db"
 # Of state/: the database goes in as a snapshot, and the rest belongs to one process or machine, or is secret.
 LEFT_OUT = re.compile(r"mudbug\..*|gateway\..*|start\.log|logs|node|standing|last-good-.*|chat-history")
-PUBLIC_STATE = ("history.git",)
+PUBLIC_STATE = ("history.git", "skills.json")
 
 
 class Manifest(msgspec.Struct):
