@@ -192,7 +192,7 @@ def _skills(services: Services, stack: AsyncExitStack) -> None:
         Manager(settings, shelves, services[History], services[Sandbox].keeper, services[aiohttp.ClientSession])
     )
     catalogue.skills, catalogue.ready = lambda scope: shelves.of(scope.workspace).index, servers.ready
-    assembler.layers.append(shelves.layers)
+    assembler.layers.insert(1, shelves.layers)  # ahead of the notes, which change more often
     assembler.briefers[hints.BRIEFING] = partial(hints.brief, catalogue, settings)
 
 
