@@ -159,7 +159,9 @@ def _safety(services: Services, stack: AsyncExitStack) -> None:
 
 def _memory(services: Services, stack: AsyncExitStack, resident: bool) -> None:
     settings, db, assembler = services[Settings], services[Database], services[Assembler]
-    embedder = Embedder(settings, services[Resolver], services[aiohttp.ClientSession], services[Cache])
+    embedder = Embedder(
+        settings, services[Resolver], services[aiohttp.ClientSession], services[Cache], services[Budget]
+    )
     library = services.add(Library(settings, db, embedder))
     stack.push_async_callback(library.close)
     recall = services.add(Recall(settings, library, services[People], assembler))

@@ -152,3 +152,6 @@ def test_a_providers_vectors_are_rebuilt_with_the_model_and_never_needed(fresh, 
         fresh.configure(memory={"embedding_model": "e/none"})
         assert "by words alone" in wait_for(lambda: fresh.get("/api/memory/index")["problems"])[0]
         assert search("报税")[0] == "- 明天报税"
+        assert "embeddings" in fresh.cli("usage", "--by", "job").stdout
+        fresh.configure(memory={"embedding_model": "e/2"}, budget={"background_share": 0})
+        wait_for(lambda: "background_share" in str(fresh.get("/api/memory/index")["problems"]))

@@ -18,13 +18,18 @@ from mudbug import plugins
 from mudbug.cache import Cache
 from mudbug.child import Child
 from mudbug.config.live import Settings
+from mudbug.core import tokens
 from mudbug.core.errors import MudbugError, Unavailable
-from mudbug.core.scope import language_of
+from mudbug.core.messages import Usage
+from mudbug.core.model import Request
+from mudbug.core.scope import Scope, detached_session, language_of
 from mudbug.memory.encoders import CHINESE, ENCODERS, ENGLISH, IDLE_SECONDS
 from mudbug.memory.index import Index
 from mudbug.memory.notebook import Notebook
 from mudbug.models.resolve import Resolver
+from mudbug.models.router import Meter, priced
 from mudbug.net import proxy_for
+from mudbug.safety.people import OWNER
 from mudbug.tasks import Tasks
 
 log = logging.getLogger(__name__)
@@ -48,7 +53,10 @@ class _Vectors(msgspec.Struct):
 
 
 class Embedder:
-    def __init__(self, settings: Settings, resolver: Resolver, http: aiohttp.ClientSession, cache: Cache) -> None:
+    def __init__(
+        self, settings: Settings, resolver: Resolver, http: aiohttp.ClientSession, cache: Cache, meter: Meter
+    ) -> None:
+        self._meter = meter
         self._cache = cache
         self._settings = settings
         self._resolver = resolver
@@ -158,17 +166,20 @@ class Embedder:
             )
         plugins.require("embeddings", "onnxruntime", "Search by meaning")
         target = await self._resolver.resolve(model)
-        provider = target.provider
+        provider, scope = target.provider, Scope(detached_session("embeddings"), OWNER, self._settings.workspace)
+        request = Request(scope=scope, system="", messages=[], tools=[], job="embeddings")
+        await self._meter.check(request, target)
         try:
             async with self._http.post(
                 f"{provider.base_url.rstrip('/')}/embeddings",
                 json={"model": target.model, "input": texts},
-                headers={"Authorization": f"Bearer {provider.api_key}"} if provider.api_key else {},
+                headers=target.bearer,
                 proxy=proxy_for(provider.base_url),
                 timeout=aiohttp.ClientTimeout(total=10 + 2 * len(texts)),
                 raise_for_status=True,
             ) as response:
                 found = {v.index: v.embedding for v in msgspec.json.decode(await response.read(), type=_Vectors).data}
+            await self._meter.record(request, target, priced(Usage(sum(map(tokens.in_text, texts))), target))
             return [base64.b64encode(array("f", found[at])).decode() for at in range(len(texts))]
         except (aiohttp.ClientError, TimeoutError, msgspec.DecodeError, KeyError) as error:
             raise Unavailable(

@@ -92,10 +92,10 @@ class Router:
         sieve, usage = Sieve(request, emit, buffered), None
         try:
             message = await self._protocol(target.provider.api).complete(target, request, sieve.feed)
-            message.usage = usage = _priced(message.usage if message.usage.input else _guess(request, sieve), target)
+            message.usage = usage = priced(message.usage if message.usage.input else _guess(request, sieve), target)
         finally:
             if usage or sieve.streamed:  # a reply that was broken off or stopped is billed all the same
-                await self._meter.record(request, target, usage or _priced(_guess(request, sieve), target))
+                await self._meter.record(request, target, usage or priced(_guess(request, sieve), target))
         message = sieve.finish(message)
         if sieve.began_in_reasoning:
             self._reason_first.add(target.name)
@@ -130,7 +130,7 @@ def _guess(request: Request, sieve: Sieve) -> Usage:
     return Usage(tokens.in_request(request), sieve.streamed // 2)
 
 
-def _priced(usage: Usage, target: Target) -> Usage:
+def priced(usage: Usage, target: Target) -> Usage:
     if usage.usd is not None:
         return usage
     cost = target.facts.cost(usage)
