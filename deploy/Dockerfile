@@ -2,7 +2,7 @@
 ARG BASE=python:3.13-slim
 
 FROM ${BASE} AS build
-ARG EXTRAS=documents,mail,mcp
+ARG EXTRAS=documents,mail,mcp,slides
 COPY . /source
 RUN python3 -m venv /opt/mudbug \
     && /opt/mudbug/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[${EXTRAS}]"

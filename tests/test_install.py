@@ -20,4 +20,4 @@ def test_a_wheel_built_from_the_sdist_works_outside_the_checkout(fresh, tmp_path
     assert (fresh.workspace / "SOUL.md").exists()
     assert list((tmp_path / "venv").rglob("mudbug/static/arena/assets/*.js"))
     fresh.configure(model="builtin")
-    assert "pip install '.[local]'" in ask().stderr
+    assert "venv/bin/python -m pip install 'mudbug[local]'" in ask().stderr

@@ -1,10 +1,13 @@
 """Entry points, through which built-in and third-party parts register alike."""
 
 import logging
+import shlex
+import sys
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import EntryPoint, EntryPoints, distributions
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from mudbug.core.errors import Unavailable
@@ -67,6 +70,12 @@ def collect(kind: str, services: Services) -> list[Any]:
 def require(extra: str, module: str, feature: str) -> None:
     """Check, without importing it, that an extra's module is installed."""
     if find_spec(module) is None:
-        raise Unavailable(
-            f"{feature} needs the `{extra}` extra. In Mudbug's source folder, run: pip install '.[{extra}]'"
-        )
+        raise Unavailable(f"{feature} needs the `{extra}` extra. Run: {install_command(extra)}")
+
+
+def install_command(*extras: str) -> str:
+    """For this very installation: a clone's own environment has no pip, and a `pip` on the PATH may be another's."""
+    names, setup = ",".join(extras), Path(sys.prefix).parent / "scripts/setup"
+    return shlex.join(
+        [str(setup), names] if setup.exists() else [sys.executable, "-m", "pip", "install", f"mudbug[{names}]"]
+    )

@@ -16,6 +16,7 @@ from mudbug.core.model import Request
 from mudbug.core.scope import Scope, detached_session
 from mudbug.models.resolve import Resolver
 from mudbug.models.router import Router
+from mudbug.plugins import install_command
 from mudbug.safety.people import OWNER
 from mudbug.safety.sandbox.runner import Sandbox
 from mudbug.safety.secrets import Secrets
@@ -70,8 +71,7 @@ def _sandbox(tier: str) -> Check:
 
 def _extras() -> Iterator[Check]:
     if missing := [extra for extra, module in EXTRAS.items() if find_spec(module) is None]:
-        fix = f"In Mudbug's source folder: pip install '.[{','.join(missing)}]'"
-        yield Check("extras", "warning", f"missing: {', '.join(missing)}", fix)
+        yield Check("extras", "warning", f"missing: {', '.join(missing)}", install_command(*missing))
     else:
         yield Check("extras", "ok", ", ".join(EXTRAS))
     if not find_chromium():
