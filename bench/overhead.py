@@ -21,6 +21,7 @@ import aiohttp
 import psutil
 from aiohttp import web
 
+from bench import chart
 from bench.peers import CONTENDERS
 
 REPLY = "Fine, thanks."
@@ -141,11 +142,22 @@ def version(contender):
     return next(contender.folder.glob(f"lib/*/site-packages/{contender.package}-*.dist-info")).stem.partition("-")[2]
 
 
+def caption(value, unit):
+    return f"{value:,.{0 if value >= 20 else 2}f} {unit}".strip()
+
+
+def panels(results):
+    return {
+        row.capitalize(): [(name.split()[0], r[row], caption(r[row], unit)) for name, r in results.items()]
+        for row, (unit, _, _) in ROWS.items()
+    }
+
+
 def report(results):
     ours, *peers = results.values()
     print(f"| | {' | '.join(results)} | Against the best peer | Target |\n|{'---|' * (len(results) + 3)}")
     for row, (unit, more_is_better, target) in ROWS.items():
-        cells = [f"{r[row]:,.{0 if r[row] >= 20 else 2}f} {unit}".strip() for r in results.values()]
+        cells = [caption(r[row], unit) for r in results.values()]
         ratios = [ours[row] / peer[row] if more_is_better else peer[row] / ours[row] for peer in peers]
         print(f"| {row.capitalize()} | {' | '.join(cells)} | {min(ratios, default=1):.1f}× | {target}× |")
 
@@ -154,6 +166,7 @@ async def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("peers", type=Path)
     parser.add_argument("names", nargs="*", default=list(CONTENDERS), help="which to run; mudbug comes first")
+    parser.add_argument("--chart", type=Path, help="an SVG file to write")
     options = parser.parse_args()
     only_loopback()
     model, results = InstantModel(), {}
@@ -164,6 +177,8 @@ async def main():
                 contender = CONTENDERS[name](options.peers.resolve() / name, Path(home), url, port)
                 results[f"{name} {version(contender)}"] = await measure(contender, model, http)
     report(results)
+    if options.chart:
+        options.chart.write_text(chart.draw(panels(results)))
 
 
 if __name__ == "__main__":
