@@ -44,6 +44,7 @@ def test_the_command_line_tests_saves_and_pairs_with_no_gateway_running(fresh):
         assert re.search(r"telegram +connected +\d{4}", fresh.cli("channels").stdout)
         fresh.cli("channels", "remove", "telegram")
         assert fresh.get("/api/status")["channels"] == {}
+        assert SECRET not in (fresh.home / ".env").read_text()
 
 
 def test_a_channel_that_is_not_configured_is_not_loaded(fresh):
@@ -134,6 +135,20 @@ def test_a_reply_cannot_attach_a_file_from_outside_its_recipients_workspace(fres
     platform.deliver("send it", user=platform.member)
     ask(platform, "done", user=platform.member)
     assert platform.texts[1].count("was not sent") == 3 and not any(sent.file for sent in platform.sent)
+
+
+def test_a_guest_neither_leaves_files_nor_gets_any(fresh, model, join):
+    platform = join(Telegram, groups=[Telegram.room])
+    here = {"group": True, "mention": platform.me}
+    ask(platform, "hello", **here)
+    model.script("MEDIA:MEMORY.md")
+    platform.deliver("swap", user=platform.stranger, file=("big.bin", b"x"), **here)
+    platform.deliver("", **here)
+    ask(platform, "done", **here)
+    assert [(sent.text, sent.file) for sent in platform.sent[1:2]] == [("📎 MEMORY.md", None)] and len(
+        platform.sent
+    ) == 4
+    assert not list(fresh.home.glob("groups/*/uploads"))
 
 
 def test_the_message_tool_asks_and_what_it_sends_enters_the_other_conversation(fresh, model, join):

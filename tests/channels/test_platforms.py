@@ -22,6 +22,13 @@ def test_markup_that_telegram_refuses_goes_as_plain_text(model, join):
     assert wait_for(lambda: platform.texts) == ["1 < 2"]
 
 
+def test_an_event_that_cannot_be_read_blocks_nothing(join):
+    platform = join(Telegram)
+    platform.deliver({"not": "text"})
+    platform.deliver("half an emoji \ud83e")
+    assert wait_for(lambda: platform.texts) == ["Echo: half an emoji ?"]
+
+
 def test_each_part_on_qq_has_its_own_number_and_a_sixth_goes_unprompted(model, join):
     platform = join(QQ)
     platform.access = "access-2"  # the token runs out early

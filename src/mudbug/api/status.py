@@ -33,6 +33,10 @@ class ChannelStatus(Struct):
     waiting: int = 0  # deliveries
     failed: int = 0
 
+    @property
+    def up(self) -> bool:
+        return self.state in ("connected", "listening")
+
 
 class ModelStatus(Struct):
     name: str

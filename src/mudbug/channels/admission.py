@@ -65,7 +65,10 @@ class Admission:
 
     def _translate(self, message: Received) -> Incoming:
         sender = f"{self._name}:{message.user}"
-        person, text = self._services[People].known(sender), message.text
+        person, text = (
+            self._services[People].known(sender),
+            message.text if message.text.strip() or message.files else "👋",
+        )
         if len(text) > MAX_MESSAGE_CHARACTERS:
             text = f"{text[: MAX_MESSAGE_CHARACTERS // 2]}\n[The rest of this message was too long to keep.]"
         return Incoming(

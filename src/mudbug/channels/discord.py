@@ -13,7 +13,7 @@ import aiohttp
 from mudbug import __version__
 from mudbug.channels.markup import MARKDOWN, defuser, utf16_units
 from mudbug.channels.opcodes import ResumableChannel
-from mudbug.channels.web import Json, form, present
+from mudbug.channels.web import Json, form, or_nothing, present
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import Capabilities, Guide, NotSent, Outgoing, Received, RemoteFile, Undeliverable
 from mudbug.core.errors import MudbugError
@@ -89,7 +89,7 @@ class Discord(ResumableChannel[DiscordSettings]):
             user, command = event.get("member", event)["user"], event["data"]["custom_id"]
             where = {"chat": event["channel_id"], "group": "guild_id" in event}
             return [Received(id=event["id"], user=user["id"], text=command, addressed=True, pressed=True, **where)]
-        return [self._message(event, event.get("guild_id", ""))] if kind == "MESSAGE_CREATE" else []
+        return self._message(event, event.get("guild_id", "")) if kind == "MESSAGE_CREATE" else []
 
     async def handled(self, kind: str, event: Json) -> None:
         if kind == "INTERACTION_CREATE":
@@ -125,9 +125,10 @@ class Discord(ResumableChannel[DiscordSettings]):
     async def _missed(self, chat: str, position: str) -> AsyncIterator[list[Received]]:
         guild, _, after = position.partition(":")
         while page := await self._call("GET", f"/channels/{chat}/messages", params={"after": after, "limit": PAGE}):
-            yield [self._message(message, guild) for message in reversed(page)]
+            yield [message for entry in reversed(page) for message in self._message(entry, guild)]
             after = page[0]["id"]
 
+    @or_nothing
     def _message(self, message: Json, guild: str) -> Received:
         author, replied, me = message["author"], message.get("referenced_message") or {}, self._me["id"]
         named = [user["id"] for user in message.get("mentions", [])]

@@ -11,7 +11,7 @@ from yarl import URL
 
 from mudbug.channels import protobuf
 from mudbug.channels.markup import MARKDOWN, defuser
-from mudbug.channels.web import Json, Socket, WebChannel, every, form
+from mudbug.channels.web import Json, Socket, WebChannel, every, form, or_nothing
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import (
     BadCredentials,
@@ -28,7 +28,7 @@ from mudbug.core.channel import (
 from mudbug.core.errors import MudbugError
 
 SEQ_ID, LOG_ID, SERVICE, METHOD, HEADER, PAYLOAD = 1, 2, 3, 4, 5, 8  # a frame's fields
-ERRORS: dict[int, type[MudbugError]] = {230020: NotSent, 99991400: NotSent, 230099: BadMarkup, 11310: BadMarkup}
+THROTTLED = (230020, 99991400)
 STALE_TOKEN = (99991661, 99991663)
 FILES = {"audio": "voice.ogg", "media": "video.mp4", "file": "file"}
 MESSAGES = "/im/v1/messages"
@@ -118,6 +118,12 @@ class Feishu(WebChannel[FeishuSettings]):
                 await self._handle(socket, protobuf.decode(frame), pieces)
 
     async def send(self, part: Outgoing) -> str:
+        try:
+            return await self._send(part)
+        except Undeliverable as error:  # cards are refused under many codes, such as for too many tables
+            raise BadMarkup(str(error)) if part.formatted and not part.file else error from None
+
+    async def _send(self, part: Outgoing) -> str:
         kind, content = await self._upload(part.file) if part.file else _content(part)
         body, to = {"msg_type": kind, "content": _json(content), "uuid": part.key}, part.address
         if target := (to.reply_to if part.group else None) or to.thread:
@@ -145,10 +151,10 @@ class Feishu(WebChannel[FeishuSettings]):
         code, reason = body.get("code", 0), f"{body.get('msg')} (code {body.get('code')})"
         if code in STALE_TOKEN:
             raise self.token_expired(reason)
-        if ERRORS.get(code) is NotSent:
+        if code in THROTTLED:
             raise NotSent(reason, float(answer.headers.get("x-ogw-ratelimit-reset", 1)))
         if code and answer.status < 500:
-            raise ERRORS.get(code, Undeliverable)(reason)
+            raise Undeliverable(reason)
         answer.check()
         return body
 
@@ -181,7 +187,9 @@ class Feishu(WebChannel[FeishuSettings]):
                 if not item.get("deleted") and int(item["create_time"]) >= int(after):
                     named = [who | {"id": {"open_id": who["id"]}} for who in item.get("mentions") or []]
                     as_event = {"chat_type": kind, "message_type": item["msg_type"], "mentions": named, **item["body"]}
-                    yield self._message(item | as_event, item["sender"]["id"], item["sender"]["sender_type"])
+                    sender = item["sender"] | {"sender_id": {"open_id": item["sender"]["id"]}}
+                    for message in self._message(item | as_event, sender):
+                        yield message
             if not page.get("has_more"):
                 return
             query["page_token"] = page["page_token"]
@@ -197,11 +205,11 @@ class Feishu(WebChannel[FeishuSettings]):
             return [Received(id=body["header"]["event_id"], text=value["command"], addressed=True, pressed=True, **who)]
         if kind != "im.message.receive_v1":
             return []
-        return [
-            self._message(event["message"], event["sender"]["sender_id"]["open_id"], event["sender"]["sender_type"])
-        ]
+        return self._message(event["message"], event["sender"])
 
-    def _message(self, message: Json, user: str, sender_type: str) -> Received:
+    @or_nothing
+    def _message(self, message: Json, sender: Json) -> Received:
+        user, sender_type = sender["sender_id"]["open_id"], sender["sender_type"]
         text, files = _parts(message) if sender_type == "user" else ("", [])
         named = {who["key"]: who for who in message.get("mentions") or []}
         ids = [who["id"]["open_id"] for who in named.values()]

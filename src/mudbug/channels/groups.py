@@ -6,6 +6,7 @@ import re
 import time
 from datetime import datetime
 
+from mudbug.channels import parts
 from mudbug.channels.intake import address_of, common_settings, session_of
 from mudbug.config.live import Settings
 from mudbug.core.channel import Received
@@ -99,7 +100,9 @@ class Groups:
             return
         named = (channels.note(tx, self._name, f"user:{who}") or who for who in message.mentions[:50])
         calls_owner = sender not in owners and any(f"{self._name}:{user}" in owners for user in named)
-        text = " ".join([message.text[:LINE_CHARACTERS], *(f"[{file.name}]" for file in message.files)])
+        text = " ".join([message.text[:LINE_CHARACTERS], *(f"[{file.name}]" for file in message.files)]).replace(
+            "\0", ""
+        )
         line = Line(session, message.id, sender, message.user_name or message.user, text, message.reply_to, time.time())
         overheard.add(tx, line, calls_owner, told=answered)
         if not answered and self._may_look(tx, message):
@@ -141,7 +144,7 @@ class Groups:
         workspace = services[People].workspace_of(sender, session, "group")
         scope = Scope(detached_session("attentive"), Person(sender, "guest"), workspace)
         try:
-            reply = await services[Router].ask(scope, ATTENTIVE, chat, job="attentive")
+            reply = parts.read(await services[Router].ask(scope, ATTENTIVE, chat, job="attentive")).text
             if not _ASSENT.fullmatch(reply):
                 address = address_of(self._name, message)
                 notice = Incoming(session=session, sender=sender, text=reply, address=address, origin="delivered")

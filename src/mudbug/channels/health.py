@@ -29,7 +29,6 @@ log = logging.getLogger(__name__)
 LONGEST_PAUSE = 120  # keeps a day's reconnections under the thousand that platforms allow
 PARKED_SECONDS = 900
 REPORT_SECONDS = 30
-UP = ("connected", "listening")
 
 
 async def status_of(db: Database, name: str) -> ChannelStatus:
@@ -52,7 +51,7 @@ class Connection:
         pauses = backoff(0.2, LONGEST_PAUSE)
         while True:
             started, error = time.monotonic(), await self._listen()
-            if self._status.state in UP and time.monotonic() - started > self._intake.patience / 2:
+            if self._status.up and time.monotonic() - started > self._intake.patience / 2:
                 pauses = backoff(0.2, LONGEST_PAUSE)
             reason, refused = self._services[Secrets].redact(explain(error)), isinstance(error, BadCredentials)
             log.warning("The channel %s will reconnect: %s", self._name, reason)
@@ -101,7 +100,7 @@ class Connection:
 
     def _become(self, state: ChannelState, error: str | None = None) -> None:
         status = self._status
-        if (state in UP) != (status.state in UP):
+        if (error is None) != status.up:
             status.since, self._told = now(), False
         if (state, error) != (status.state, status.error):
             self._changed.set()
@@ -111,7 +110,7 @@ class Connection:
         status, grace = self._status, common_settings(self._services, self._name).down_notice_seconds
         channels.set_note(tx, self._name, "health", to_json(status), 3 * REPORT_SECONDS)
         overdue = status.state == "refused" or (now() - status.since).total_seconds() > grace
-        if status.state not in UP and overdue and not self._told:
+        if not status.up and overdue and not self._told:
             self._told = True
             elsewhere = [i for i in self._services[People].owner_identities() if not i.startswith(f"{self._name}:")]
             session = sessions.latest_private(tx, elsewhere) or session_key("main")

@@ -66,7 +66,11 @@ class ChannelIntake:
 
     async def accept(self, messages: Sequence[Received], cursor: str | None = None) -> None:
         ignored = tuple(common_settings(self._services, self._name).ignore_prefixes)
-        heard = [m for m in messages if not m.bot and (m.text.strip() or m.files) and not m.text.startswith(ignored)]
+        heard = [
+            m
+            for m in messages
+            if not m.bot and (m.text.strip() or m.files or m.addressed) and not m.text.startswith(ignored)
+        ]
 
         def store(tx: Transaction) -> None:
             for message in heard:

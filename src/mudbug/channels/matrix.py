@@ -11,7 +11,7 @@ from urllib.parse import quote
 from yarl import URL
 
 from mudbug.channels.markup import HTML
-from mudbug.channels.web import Json, WebChannel, present
+from mudbug.channels.web import Json, WebChannel, or_nothing, present
 from mudbug.config.schema import SECRET, ChannelSettings, Url, doc
 from mudbug.core.channel import Capabilities, Guide, Outgoing, Received, RemoteFile, Undeliverable
 from mudbug.core.messages import Address
@@ -140,15 +140,12 @@ class Matrix(WebChannel[MatrixSettings]):
             await self._put(room, "encrypted", {"msgtype": "m.notice", "body": ENCRYPTED})
         spoken = [e for e in events if e["type"] == "m.room.message" and isinstance(e["content"].get("body"), str)]
         members = (await self._call("GET", f"{_room(room)}/joined_members"))["joined"] if spoken else {}
-        messages = []
-        for event in spoken:
-            with suppress(AttributeError, TypeError, KeyError):  # anyone can send content of any shape
-                messages.append(self._message(room, event, members))
-        return messages
+        return [message for event in spoken for message in self._message(room, event, members)]
 
     def _invites_us(self, event: Json) -> bool:
         return event.get("state_key") == self._me and event["content"].get("membership") == "invite"
 
+    @or_nothing
     def _message(self, room: str, event: Json, members: Json) -> Received:
         content, relation = event["content"], event["content"].get("m.relates_to", {})
         named = content.get("m.mentions", {}).get("user_ids", [])

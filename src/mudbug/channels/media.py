@@ -25,8 +25,9 @@ async def bring(
     services: Services, channel: Channel[Any], files: Sequence[RemoteFile], message: Incoming, workspace: Folder
 ) -> None:
     """Whatever fails, the message goes on, and the model is told what is missing."""
-    notes = [f"[Only the first {MAX_FILES} of {len(files)} files were fetched.]"] * (len(files) > MAX_FILES)
-    for file in files[:MAX_FILES]:
+    allowed = 0 if message.untrusted else MAX_FILES  # a guest could fill the disk
+    notes = [f"[This sender may send {allowed} files at once, and sent {len(files)}.]"] * (len(files) > allowed)
+    for file in files[:allowed]:
         try:
             data = await _download(channel, file)
             await serially(partial(workspace.root.mkdir, parents=True, exist_ok=True))

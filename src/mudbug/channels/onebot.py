@@ -11,7 +11,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from mudbug.channels.markup import PLAIN
-from mudbug.channels.web import Json, Socket, WebChannel, every, present
+from mudbug.channels.web import Json, Socket, WebChannel, every, or_nothing, present
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import (
     BadCredentials,
@@ -112,9 +112,10 @@ class OneBot(WebChannel[OneBotSettings]):
         elif (answer := waiting.get(frame.get("echo") or "")) and not answer.done():
             answer.set_result(frame)
         elif frame.get("post_type") == "message":
-            await self.intake.accept([_message(frame)])
+            await self.intake.accept(_message(frame))
 
 
+@or_nothing
 def _message(event: Json) -> Received:
     segments = event["message"] if isinstance(event["message"], list) else _segments(event["message"])
     me, group, sender = str(event["self_id"]), event["message_type"] == "group", event.get("sender", {})

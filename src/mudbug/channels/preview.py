@@ -81,8 +81,8 @@ class Previews:
         group, pause, address = chat_of(live.session)[1] == "group", FIRST_SECONDS, None
         try:
             while not await _set_within(live.over, pause):
-                if not (address := address or await self._address(live)):
-                    return
+                if not (address := await self._address(live)):
+                    return  # it has ended, or answers no one here
                 pause = PACE_SECONDS[group] + await self._refresh(live, address, group)
             if address and "plan" in live.shown:
                 await self._refresh(live, address, group)

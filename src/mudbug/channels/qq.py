@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 
 from mudbug.channels.markup import PLAIN, defuser
 from mudbug.channels.opcodes import ResumableChannel
-from mudbug.channels.web import Answer, Json, present
+from mudbug.channels.web import Answer, Json, or_nothing, present
 from mudbug.config.schema import SECRET, ChannelSettings, Url, doc
 from mudbug.core.channel import (
     RESENT,
@@ -84,11 +84,13 @@ class QQ(ResumableChannel[QQSettings]):
         return url, {"token": f"QQBot {await self.token()}", "intents": INTENTS, "shard": [0, 1]}
 
     async def read(self, kind: str, event: Json) -> list[Received]:
-        if kind not in MESSAGES:
-            return []
+        return self._message(kind, event) if kind in MESSAGES else []
+
+    @or_nothing
+    def _message(self, kind: str, event: Json) -> Received:
         author = event["author"]
         user = author.get("user_openid") or author["member_openid"]
-        message = Received(
+        return Received(
             id=event["id"],
             user=user,
             chat=event.get("group_openid", user),
@@ -100,7 +102,6 @@ class QQ(ResumableChannel[QQSettings]):
             files=[_file(attachment) for attachment in event.get("attachments") or []],
             bot=author.get("bot", False),
         )
-        return [message]
 
     async def send(self, part: Outgoing) -> str:
         path = f"/v2/{'groups' if part.group else 'users'}/{part.address.chat}"

@@ -4,6 +4,7 @@ import asyncio
 from datetime import timedelta
 from typing import Any
 
+import dotenv
 import msgspec
 
 from mudbug.api.channels import ChannelField, ChannelInfo, OwnerCode, SetupStep
@@ -66,7 +67,7 @@ def save(services: Services, name: str, values: dict[str, Any]) -> None:
     """Secrets go to .env. Nothing is written unless all of it is valid."""
     settings, values = services[Settings], _tidy(values)
     services[Channels].open(name, _merged(settings, name, values))
-    variables = {key: f"MUDBUG_{name}_{key}".upper().replace("-", "_") for key in _secrets(name) if values.get(key)}
+    variables = {key: _variable(name, key) for key in _secrets(name) if values.get(key)}
     for key, variable in variables.items():
         edit.save_variable(settings, variable, values[key])
     values |= {key: f"${{{variable}}}" for key, variable in variables.items()}
@@ -78,6 +79,9 @@ async def remove(services: Services, name: str) -> None:
     settings = services[Settings]
     _configured(settings, name)
     edit.save(settings, edit.edited(settings, {f"channels.{name}": None}))
+    for variable in (_variable(name, key) for key in _secrets(name)):
+        if f"{variable}=" in settings.source.env and variable not in settings.source.toml:
+            dotenv.unset_key(settings.home.env.resolve(), variable)
     await services[Database].write(lambda tx: outbox.abandon(tx, name, "The channel was removed."))
 
 
@@ -87,6 +91,10 @@ async def owner_code(services: Services, name: str) -> OwnerCode:
     await services[Database].write(lambda tx: channels.set_note(tx, name, OWNER_CODE, code, seconds))
     services[Channels].start()  # a gateway that serves one command has not
     return OwnerCode(code, now() + CODE_LIFETIME)
+
+
+def _variable(name: str, key: str) -> str:
+    return f"MUDBUG_{name}_{key}".upper().replace("-", "_")
 
 
 def _configured(settings: Settings, name: str) -> None:

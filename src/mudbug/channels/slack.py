@@ -9,7 +9,7 @@ from typing import Annotated
 import msgspec
 
 from mudbug.channels.markup import PLAIN, between
-from mudbug.channels.web import Json, WebChannel, every, present
+from mudbug.channels.web import Json, WebChannel, every, or_nothing, present
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import (
     BadCredentials,
@@ -143,7 +143,7 @@ class Slack(WebChannel[SlackSettings]):
         for address, position in (await self.intake.positions()).items():
             with suppress(Undeliverable):  # the chat has gone
                 missed = sorted([event async for event in self._since(address, position)], key=lambda e: e["ts"])
-                await self.intake.accept([await self._message(event, address.chat) for event in missed])
+                await self.intake.accept([m for event in missed for m in await self._named(event, address.chat)])
 
     async def _since(self, address: Address, position: str) -> AsyncIterator[Json]:
         method = "conversations.replies" if address.thread else "conversations.history"
@@ -172,9 +172,14 @@ class Slack(WebChannel[SlackSettings]):
             )
             return [press]
         event = payload.get("event", {})
-        return [await self._message(event, event["channel"])] if event.get("type") in ("message", "app_mention") else []
+        return await self._named(event, event["channel"]) if event.get("type") in ("message", "app_mention") else []
 
-    async def _message(self, event: Json, chat: str) -> Received:
+    async def _named(self, event: Json, chat: str) -> list[Received]:
+        people = (message for message in self._message(event, chat) if not message.bot)
+        return [msgspec.structs.replace(message, user_name=await self._name(message.user)) for message in people]
+
+    @or_nothing
+    def _message(self, event: Json, chat: str) -> Received:
         text, user = event.get("text", ""), event.get("user", "")
         bot = "bot_id" in event or event.get("subtype") not in SPOKEN or user in ("", self._me, "USLACKBOT")
         named = re.findall(r"<@(\w+)", text)
@@ -186,7 +191,6 @@ class Slack(WebChannel[SlackSettings]):
             user=user,
             chat=chat,
             text=html.unescape(text).strip(),
-            user_name="" if bot else await self._name(user),
             group=not chat.startswith("D"),
             thread=thread,
             addressed=self._me in named,

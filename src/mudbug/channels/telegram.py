@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import aiohttp
 
 from mudbug.channels.markup import HTML, utf16_units
-from mudbug.channels.web import Json, WebChannel, form, present
+from mudbug.channels.web import Json, WebChannel, form, or_nothing, present
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import BadMarkup, Capabilities, Guide, Outgoing, Received, RemoteFile
 from mudbug.core.errors import MudbugError
@@ -67,7 +67,7 @@ class Telegram(WebChannel[TelegramSettings]):
             self.intake.alive()
             # Once an offset has been used it is dropped, because after an idle week ids may start again lower.
             after = str(updates[-1]["update_id"] + 1) if updates else ""
-            messages = [message for update in updates if (message := self._read(update))]
+            messages = [message for update in updates for message in self._read(update)]
             await self.intake.accept(messages, None if after == offset else after)
             offset, wait = after, max(1, min(50, int(self.intake.patience * 0.77)))
             for press in filter(None, (update.get("callback_query") for update in updates)):
@@ -119,6 +119,7 @@ class Telegram(WebChannel[TelegramSettings]):
         answer.check(reason, hints.get("retry_after"))
         return body["result"]
 
+    @or_nothing
     def _read(self, update: Json) -> Received | None:
         press = update.get("callback_query", {})
         message = press.get("message") or update.get("message")

@@ -2,12 +2,15 @@
 
 import asyncio
 import hmac
+import json
+import logging
 import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from functools import cached_property, wraps
+from typing import Any, ClassVar, ParamSpec, TypeVar
 
 import aiohttp
 import msgspec
@@ -15,9 +18,21 @@ from yarl import URL
 
 from mudbug import net
 from mudbug.config.schema import ChannelSettings
-from mudbug.core.channel import MAX_FILE_BYTES, BadCredentials, Channel, NotSent, RemoteFile, Undeliverable, Upload
+from mudbug.core.channel import (
+    MAX_FILE_BYTES,
+    BadCredentials,
+    Channel,
+    NotSent,
+    Received,
+    RemoteFile,
+    Undeliverable,
+    Upload,
+)
 from mudbug.core.errors import Forbidden, MudbugError
 
+log = logging.getLogger(__name__)
+
+P = ParamSpec("P")
 S = TypeVar("S", bound=ChannelSettings)
 Json = dict[str, Any]
 Socket = aiohttp.ClientWebSocketResponse
@@ -31,11 +46,11 @@ class Answer:
     headers: Mapping[str, str]
     data: bytes
 
-    @property
+    @cached_property
     def json(self) -> Any:
         """An empty table for what is not JSON, such as a proxy's error page."""
-        with suppress(msgspec.DecodeError):
-            return msgspec.json.decode(self.data)
+        with suppress(ValueError):
+            return json.loads(self.data)  # which, unlike msgspec, takes half an emoji
         return {}
 
     def check(self, reason: object = None, retry_after: float | None = None) -> "Answer":
@@ -120,7 +135,7 @@ class WebChannel(Channel[S]):
                 case aiohttp.WSMsgType.PONG:
                     self.intake.alive()
                 case aiohttp.WSMsgType.TEXT:
-                    yield msgspec.json.decode(frame.data)
+                    yield json.loads(frame.data)
                 case aiohttp.WSMsgType.BINARY:
                     yield frame.data
 
@@ -149,6 +164,22 @@ async def every(seconds: float, action: Callable[[], Awaitable[object]], at_once
         yield
     finally:
         task.cancel()
+
+
+def or_nothing(read: Callable[P, Received | None]) -> Callable[P, list[Received]]:
+    """A platform sends an event again until it is taken, so one that cannot be read must not block the rest."""
+
+    @wraps(read)
+    def tolerant(*arguments: P.args, **options: P.kwargs) -> list[Received]:
+        try:
+            found = json.dumps(msgspec.to_builtins(read(*arguments, **options), str_keys=True), ensure_ascii=False)
+            message = msgspec.json.decode(found.encode(errors="replace"), type=Received | None)
+        except (LookupError, TypeError, ValueError, AttributeError, msgspec.ValidationError) as error:
+            log.warning("Skipped an event that %s cannot read: %r", read.__qualname__, error)
+            return []
+        return [message] if message else []
+
+    return tolerant
 
 
 def form(fields: Mapping[str, object], name: str, file: Upload) -> aiohttp.FormData:

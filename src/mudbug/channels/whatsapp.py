@@ -4,7 +4,7 @@ import json
 from typing import Annotated, Any
 
 from mudbug.channels.markup import PLAIN, between
-from mudbug.channels.web import HookChannel, Json, form, present, signature, verify
+from mudbug.channels.web import HookChannel, Json, form, or_nothing, present, signature, verify
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import (
     BadCredentials,
@@ -89,7 +89,8 @@ class WhatsApp(HookChannel[WhatsAppSettings]):
             content = present(id=media["id"], caption=part.text, filename=not part.file.picture and part.file.name)
         elif part.buttons and len(part.text) <= BUTTON_BODY:
             kind, content = "interactive", _buttons(part)
-        return str((await self._post({"to": part.address.chat, "type": kind, kind: content}))["messages"][0]["id"])
+        to = {"recipient" if "." in part.address.chat else "to": part.address.chat}
+        return str((await self._post({**to, "type": kind, kind: content}))["messages"][0]["id"])
 
     async def typing(self, address: Address) -> None:
         if address.reply_to:
@@ -100,14 +101,14 @@ class WhatsApp(HookChannel[WhatsAppSettings]):
         return await self.fetch(url, headers={"Authorization": f"Bearer {self.settings.token}"})
 
     async def _take(self, value: Json) -> None:
-        names = {who.get("wa_id"): who.get("profile", {}).get("name", "") for who in value.get("contacts", [])}
-        await self.intake.accept(
-            [_message(message, names) for message in value.get("messages", []) if "from" in message]
-        )
+        contacts = value.get("contacts", [])
+        names = {who.get("wa_id") or who.get("user_id"): who.get("profile", {}).get("name", "") for who in contacts}
+        await self.intake.accept([message for entry in value.get("messages", []) for message in _message(entry, names)])
         for status in value.get("statuses", []):
             if status["status"] == "failed":
                 reason = "; ".join(f"{e.get('title')} (code {e['code']})" for e in status.get("errors", []))
-                await self.intake.bounced(status["recipient_id"], status["id"], reason or "WhatsApp gave no reason.")
+                chat = status.get("recipient_id") or status["recipient_user_id"]
+                await self.intake.bounced(chat, status["id"], reason or "WhatsApp gave no reason.")
 
     async def _post(self, body: Json) -> Json:
         path = f"{self.settings.phone_number_id}/messages"
@@ -129,18 +130,20 @@ def _buttons(part: Outgoing) -> Json:
     return {"type": "button", "body": {"text": part.text}, "action": {"buttons": buttons}}
 
 
+@or_nothing
 def _message(message: Json, names: dict[str, str]) -> Received:
-    kind = message["type"]
+    """Someone who hides their number behind a username has only a user id."""
+    kind, user = message["type"], message.get("from") or message["from_user_id"]
     content = message.get(kind) if kind in ("text", "interactive", *FILES) else None
     if content is None and kind not in ("reaction", "system"):
         content = {"body": f"[A message of the kind {kind}: {json.dumps(message.get(kind), ensure_ascii=False)}]"}
     content = content or {}
     return Received(
         id=message["id"],
-        user=message["from"],
-        chat=message["from"],
+        user=user,
+        chat=user,
         text=content.get("button_reply", {}).get("id") or content.get("body") or content.get("caption", ""),
-        user_name=names.get(message["from"], ""),
+        user_name=names.get(user, ""),
         reply_to=message.get("context", {}).get("id"),
         files=[RemoteFile(content["id"], content.get("filename", FILES[kind]), kind == "audio")]
         if kind in FILES

@@ -22,6 +22,8 @@ class Outbox:
         """Clients read the transcript, so only a session on a chat platform has anything to send."""
         if text and _address(turn):
             passed_on = turn.message.origin == "delivered" and approvals.open_by_id(tx, turn.message.id or "")
+            if turn.scope.person.role == "guest":  # who has no right to files, by a tool or by naming one
+                text = text.replace("MEDIA:", "📎 ").replace("![", "!\u200b[")
             text = f"{text}\n\n{receipt.in_brief(turn.receipt())}".strip()
             self._add(tx, turn, text, turn.id, _buttons(passed_on) if passed_on else [])
 

@@ -49,7 +49,7 @@ class Metrics:
             yield f"lane_{field}", "gauge", help, lanes
         outbox = {_labels(state="waiting"): undelivered, _labels(state="failed"): status.failed_deliveries}
         yield "outbox_messages", "gauge", "Messages that have not reached their platform.", outbox
-        health = {_labels(channel=name): int(not channel.error) for name, channel in status.channels.items()}
+        health = {_labels(channel=name): int(channel.up) for name, channel in status.channels.items()}
         yield "channel_up", "gauge", "Whether a channel is working.", health
         yield "spend_usd", "gauge", "Spent today.", {"": status.spend.usd}
         yield "budget_usd", "gauge", "Today's cap.", {"": status.spend.daily_usd}

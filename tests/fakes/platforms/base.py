@@ -63,7 +63,7 @@ class Platform(FakeServer):
         self.violations = []
         self.connections = self.dead_up_to = self.refusals = self.typing = 0
         self.gateway = None
-        self._ids, self._keys, self._limited_until = itertools.count(100_001), {}, 0
+        self._ids, self._keys, self._limited_until = itertools.count(100_001), {}, {}
 
     def new_id(self):
         return str(next(self._ids))
@@ -108,7 +108,7 @@ class Platform(FakeServer):
 
     def take(self, chat, text, key=None, **more):
         """Returns the message, and whether the answer is to be lost. Raises Refused."""
-        self.must(time.monotonic() >= self._limited_until, "a send came before the rate limit had ended")
+        self.must(time.monotonic() >= self._limited_until.get(chat, 0), "a send came before the rate limit had ended")
         if "sending" in self.traps:
             self.reach("sending")
             raise Refused("outage")
@@ -116,7 +116,7 @@ class Platform(FakeServer):
             raise Refused("closed")
         fault = self.faults.popleft() if self.faults else None
         if fault == "limit" and self.tells_wait:
-            self._limited_until = time.monotonic() + RETRY_SECONDS
+            self._limited_until[chat] = time.monotonic() + RETRY_SECONDS
         if fault in ("limit", "outage"):
             raise Refused(fault)
         if (sent := self._keys.get(key)) is None:

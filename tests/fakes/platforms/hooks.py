@@ -15,6 +15,7 @@ def signed(body):
 class WhatsApp(Caller):
     name, bold = "whatsapp", "*bold*"
     has_buttons = True
+    member = "US.2002"  # has a username, and shows no number
     has_groups = has_bots = False
     upload = None
 
@@ -49,6 +50,8 @@ class WhatsApp(Caller):
 
     def _send(self, request, body):
         self.must(body["messaging_product"] == "whatsapp", "messaging_product")
+        chat = body.get("to") or body["recipient"]
+        self.must(("." in chat) != bool(body.get("to")), "a user id goes in recipient, and a number in to")
         kind, content = body["type"], body[body["type"]]
         buttons = [button["reply"] for button in content.get("action", {}).get("buttons", [])]
         text = content["body"]["text"] if buttons else content.get("body", "")
@@ -57,9 +60,9 @@ class WhatsApp(Caller):
         more = {"buttons": [b["id"] for b in buttons], "file": self.upload if kind in ("image", "document") else None}
 
         def answer(id):
-            return {"contacts": [{"input": body["to"], "wa_id": body["to"]}], "messages": [{"id": id}]}
+            return {"contacts": [{"input": chat, "wa_id": chat, "user_id": chat}], "messages": [{"id": id}]}
 
-        return self.answer_send(request, body["to"], text, answer, **more)
+        return self.answer_send(request, chat, text, answer, **more)
 
     def envelope(self, **value):
         value |= {"messaging_product": "whatsapp", "metadata": {"phone_number_id": "77", "display_phone_number": "1"}}
@@ -76,7 +79,18 @@ class WhatsApp(Caller):
             content = {"id": m.id, "filename": m.file[0], "caption": m.text}
         message = {"id": m.id, "from": m.user, "timestamp": "1800000000", "type": kind, kind: content}
         message |= {"context": {"id": m.reply_to, "from": self.me}} if m.reply_to else {}
-        return self.envelope(contacts=[{"wa_id": m.user, "profile": {"name": f"User {m.user}"}}], messages=[message])
+        if "." in m.user:
+            message["from_user_id"] = message.pop("from")
+        return self.envelope(
+            contacts=[
+                {
+                    "wa_id": message.get("from", ""),
+                    "user_id": f"US.{m.user.removeprefix('US.')}",
+                    "profile": {"name": f"User {m.user}"},
+                }
+            ],
+            messages=[message],
+        )
 
 
 class Bridge(Caller):

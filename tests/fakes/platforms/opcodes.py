@@ -6,7 +6,7 @@ from collections import Counter
 
 from aiohttp import web
 
-from tests.fakes.platforms.base import RETRY_SECONDS, SECRET, Platform, fields_of, units
+from tests.fakes.platforms.base import RETRY_SECONDS, SECRET, Message, Platform, fields_of, units
 
 
 class Resumable(Platform):
@@ -67,7 +67,7 @@ class Discord(Resumable):
         return [
             web.get("/socket", self._socket),
             web.get("/files/{id}", self.file),
-            web.route("*", "/api/v10/{path:.*}", self._api),
+            web.route("*", "/api/v10/{path:.*}", self._without_charset),
         ]
 
     def ready(self):
@@ -80,6 +80,11 @@ class Discord(Resumable):
             )
         return web.json_response({"message": "Cannot send messages to this user", "code": 50007}, status=403)
 
+    async def _without_charset(self, request):
+        response = await self._api(request)
+        response.headers["Content-Type"] = "application/json"
+        return response
+
     async def _api(self, request):
         if request.headers.get("Authorization") != f"Bot {self.socket_token}":
             return web.json_response({"message": "401: Unauthorized", "code": 0}, status=401)
@@ -88,6 +93,11 @@ class Discord(Resumable):
         match request.method, request.match_info["path"].split("/"):
             case "GET", ["users", "@me"]:
                 return web.json_response(self.user(self.me, True))
+            case "GET", ["oauth2", "applications", "@me"]:
+                blank = dict.fromkeys(
+                    ("name", "description", "icon", "bot_public", "bot_require_code_grant", "verify_key")
+                )
+                return web.json_response({"id": self.me, "owner": self.user(self.owner), **blank})
             case "GET", ["gateway", "bot"]:
                 limit = {"total": 1000, "remaining": 1000 - self.identified, "reset_after": 1000, "max_concurrency": 1}
                 return web.json_response(
@@ -115,7 +125,9 @@ class Discord(Resumable):
         self.must(len(str(body.get("nonce", ""))) <= 25, "the nonce is too long")
         buttons = [button["custom_id"] for row in body.get("components", []) for button in row["components"]]
         key, more = body.get("enforce_nonce") and body["nonce"], {"buttons": buttons, "file": body.get("files[0]")}
-        return self.answer_send(request, chat, self._content(body), lambda id: {"id": id}, key, **more)
+        return self.answer_send(
+            request, chat, self._content(body), lambda id: self._message(Message(id, "", self.me, chat)), key, **more
+        )
 
     def event(self, m):
         guild = {"guild_id": "4004"} if m.group else {}
@@ -136,6 +148,7 @@ class Discord(Resumable):
         }
         return {
             "id": m.id,
+            "embeds": [],
             "type": 19 if original else 0,
             "channel_id": m.chat,
             "author": self.user(m.user, m.bot),
