@@ -53,6 +53,17 @@ def test_discord_is_backfilled_when_its_session_has_gone(fresh, join):
     assert platform.texts[2:] == [f"Echo: {text}" for text in missed] and platform.identified == 2
 
 
+@pytest.mark.parametrize("kind", [QQ, OneBot])
+def test_the_owner_is_told_of_a_gap_that_cannot_be_filled(fresh, join, kind):
+    platform = join(kind)
+    ask(platform, "hello")
+    assert "disconnected" not in fresh.request("GET", "/api/sessions/main/messages").text
+    fresh.kill()
+    platform.session = None
+    fresh.start()
+    wait_for(lambda: "was disconnected" in fresh.request("GET", "/api/sessions/main/messages").text)
+
+
 def test_onebot_reads_strings_and_notices_a_signed_out_client(fresh, join):
     platform = join(OneBot, silence_seconds=1)
     platform.as_strings = True

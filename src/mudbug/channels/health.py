@@ -9,18 +9,14 @@ from typing import Any
 import msgspec
 
 from mudbug.api.status import ChannelState, ChannelStatus
-from mudbug.channels.intake import ChannelIntake, common_settings
+from mudbug.channels.intake import ChannelIntake, common_settings, tell_elsewhere
 from mudbug.channels.queues import explain
 from mudbug.core.channel import BadCredentials, Channel, NotSent
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import now
-from mudbug.core.messages import Incoming
-from mudbug.core.scope import LOCAL_OWNER, session_key
 from mudbug.plugins import Services
-from mudbug.runtime.inbox import Inbox
-from mudbug.safety.people import People
 from mudbug.safety.secrets import Secrets
-from mudbug.store import channels, outbox, sessions
+from mudbug.store import channels, outbox
 from mudbug.store.database import Database, Transaction, to_json, to_time
 from mudbug.tasks import backoff
 
@@ -112,7 +108,5 @@ class Connection:
         overdue = status.state == "refused" or (now() - status.since).total_seconds() > grace
         if not status.up and overdue and not self._told:
             self._told = True
-            elsewhere = [i for i in self._services[People].owner_identities() if not i.startswith(f"{self._name}:")]
-            session = sessions.latest_private(tx, elsewhere) or session_key("main")
-            text = f"⚠️ {self._channel.guide.title} is down, and Mudbug keeps trying. {status.error}"
-            self._services[Inbox].put(tx, Incoming(session=session, sender=LOCAL_OWNER, text=text, origin="delivered"))
+            text = f"⚠️ {self._channel.guide.title} is down, and Mudbug keeps trying. {status.error or ''}"
+            tell_elsewhere(tx, self._services, self._name, text)

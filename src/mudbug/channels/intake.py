@@ -3,19 +3,21 @@
 import hmac
 import time
 from collections.abc import Callable, Sequence
+from datetime import datetime
 
 import msgspec
 
 from mudbug.config.live import Settings
 from mudbug.config.schema import ChannelSettings
 from mudbug.core.channel import Received
-from mudbug.core.messages import Address
-from mudbug.core.scope import chat_key, language_of
+from mudbug.core.messages import Address, Incoming
+from mudbug.core.scope import LOCAL_OWNER, chat_key, language_of, session_key
 from mudbug.plugins import Services
+from mudbug.runtime.inbox import Inbox
 from mudbug.runtime.outbox import Outbox
 from mudbug.safety.people import People
 from mudbug.safety.secrets import Secrets
-from mudbug.store import channels, outbox, pairings
+from mudbug.store import channels, outbox, pairings, sessions
 from mudbug.store.database import Database, Transaction, to_json
 
 OWNER_CODE = "owner-code"  # names the note
@@ -45,6 +47,13 @@ def claims_ownership(tx: Transaction, channel: str, message: Received) -> bool:
     code = None if message.group else channels.note(tx, channel, OWNER_CODE)
     words = message.text.upper().split()[:50]
     return bool(code) and any(hmac.compare_digest(word.encode(), str(code).encode()) for word in words)
+
+
+def tell_elsewhere(tx: Transaction, services: Services, channel: str, text: str) -> None:
+    """Where the owner last wrote in private, this channel aside."""
+    others = [identity for identity in services[People].owner_identities() if not identity.startswith(f"{channel}:")]
+    session = sessions.latest_private(tx, others) or session_key("main")
+    services[Inbox].put(tx, Incoming(session=session, sender=LOCAL_OWNER, text=text, origin="delivered"))
 
 
 class ChannelIntake:
@@ -85,6 +94,19 @@ class ChannelIntake:
             self.alive()
         if heard or cursor is not None:
             await self._db.write(store, durable=bool(heard))
+
+    async def missed(self) -> None:
+        """The owner is told at most once an hour, lest a restless connection make Mudbug chatter."""
+
+        def tell(tx: Transaction) -> None:
+            if not (last := channels.note(tx, self._name, "received")) or channels.note(tx, self._name, "gap"):
+                return
+            channels.set_note(tx, self._name, "gap", "told", 3600)
+            when = datetime.fromtimestamp(float(last), self._services[Settings].zone)
+            text = f"⚠️ {self._name} was disconnected, and keeps no messages meanwhile. The last came {when:%a %H:%M}."
+            tell_elsewhere(tx, self._services, self._name, text)
+
+        await self._db.write(tell)
 
     async def bounced(self, chat: str, id: str, reason: str) -> None:
         def list_as_failed(tx: Transaction) -> None:

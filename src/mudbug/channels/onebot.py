@@ -63,6 +63,7 @@ class OneBot(WebChannel[OneBotSettings]):
         async with self._connected() as socket, every(self.intake.patience / 3, lambda: socket.send_json(status)):
             self._link = socket, waiting
             try:
+                await self.intake.missed()
                 async for frame in self.frames(socket):
                     await self._handle(frame, waiting)
             finally:

@@ -84,6 +84,8 @@ class QQ(ResumableChannel[QQSettings]):
         return url, {"token": f"QQBot {await self.token()}", "intents": INTENTS, "shard": [0, 1]}
 
     async def read(self, kind: str, event: Json) -> list[Received]:
+        if kind == "READY":
+            await self.intake.missed()
         return self._message(kind, event) if kind in MESSAGES else []
 
     @or_nothing

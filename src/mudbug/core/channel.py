@@ -149,6 +149,9 @@ class Intake(Protocol):
     async def accept(self, messages: Sequence[Received], cursor: str | None = None) -> None:
         """Store both in one commit. Acknowledge to the platform only after this returns."""
 
+    async def missed(self) -> None:
+        """The connection is new, and the platform has kept nothing of what came since the last one."""
+
     async def bounced(self, chat: str, id: str, reason: str) -> None:
         """A message that the platform took has failed after all."""
 
