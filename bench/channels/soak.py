@@ -45,7 +45,7 @@ def soak(gateway, platform, count, chance):
 def settle(gateway, platform, users, mark):
     for user in users:
         platform.deliver("/new", user=user)  # keeps the requests small
-        words, asked = f"mark {mark} {user}", 0
+        words, asked = f"mark {mark} {users.index(user)}", 0
 
         def answered(words=words, user=user):
             nonlocal asked

@@ -67,6 +67,15 @@ def test_a_sick_channel_is_reported_elsewhere_and_harms_no_other(fresh, join):
     assert sum("is down" in text for text in well.texts + sick.texts) == 1
 
 
+def test_a_notice_elsewhere_does_not_draw_later_ones_there(fresh, join):
+    platform = join(Telegram, silence_seconds=1.5, down_notice_seconds=0)
+    ask(platform, "hello")
+    platform.go_silent()
+    wait_for(lambda: "Telegram is down" in fresh.request("GET", "/api/sessions/main/messages").text)
+    (fresh.home / "config.toml").write_text("broken")
+    wait_for(lambda: "last good settings" in platform.texts[-1])
+
+
 def test_a_quiet_chat_is_no_stall_and_a_change_applies_at_once(fresh, join):
     platform = join(Telegram, silence_seconds=1.8)
     before = health(fresh, platform)

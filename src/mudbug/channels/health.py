@@ -106,7 +106,7 @@ class Connection:
         status, grace = self._status, common_settings(self._services, self._name).down_notice_seconds
         channels.set_note(tx, self._name, "health", to_json(status), 3 * REPORT_SECONDS)
         overdue = status.state == "refused" or (now() - status.since).total_seconds() > grace
-        if not status.up and overdue and not self._told:
+        if status.error and overdue and not self._told:
             self._told = True
-            text = f"⚠️ {self._channel.guide.title} is down, and Mudbug keeps trying. {status.error or ''}"
+            text = f"⚠️ {self._channel.guide.title} is down, and Mudbug keeps trying. {status.error}"
             tell_elsewhere(tx, self._services, self._name, text)

@@ -44,13 +44,14 @@ def touch(tx: Transaction, message: Incoming) -> Session:
     address = message.address and to_json(msgspec.structs.replace(message.address, reply_to=None))
     now = time.time()
     (row,) = tx.execute(
-        f"""INSERT INTO sessions (key, lane, situation, title, language, address, created_at, updated_at)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+        f"""INSERT INTO sessions (key, lane, situation, title, language, address, created_at, updated_at, wrote_at)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
             ON CONFLICT (key) DO UPDATE SET
                 title = COALESCE(NULLIF(sessions.title, ''), excluded.title),
                 language = COALESCE(?, sessions.language),
                 address = COALESCE(?, sessions.address),
-                updated_at = excluded.updated_at
+                updated_at = excluded.updated_at,
+                wrote_at = COALESCE(NULLIF(excluded.wrote_at, 0), sessions.wrote_at)
             RETURNING {COLUMNS}""",
         *(
             message.session,
@@ -61,6 +62,7 @@ def touch(tx: Transaction, message: Incoming) -> Session:
             address or "null",
             now,
             now,
+            now if message.origin == "person" else 0.0,
         ),
         *(language, address),
     )
@@ -91,10 +93,11 @@ async def on_platforms(db: Database) -> list[Session]:
 
 
 def latest_private(tx: Transaction, identities: list[str]) -> str | None:
-    """The key of the private session that any of these identities used last."""
+    """The key of the private session in which any of these identities wrote last. A notice does not count."""
     theirs = " OR ".join("substr(key, 1, ?) = ?" for _ in identities)
     rows = tx.execute(
-        f"SELECT key FROM sessions WHERE situation = 'private' AND ({theirs}) ORDER BY updated_at DESC LIMIT 1",
+        f"SELECT key FROM sessions WHERE situation = 'private' AND ({theirs}) "
+        "ORDER BY wrote_at DESC, updated_at DESC LIMIT 1",
         *(value for prefix in map(identity_prefix, identities) for value in (len(prefix), prefix)),
     )
     return rows[0][0] if rows else None

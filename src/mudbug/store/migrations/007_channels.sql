@@ -1,3 +1,5 @@
+ALTER TABLE sessions ADD COLUMN wrote_at DOUBLE PRECISION NOT NULL DEFAULT 0;  -- when a person last did
+
 ALTER TABLE outbox ADD COLUMN chat TEXT NOT NULL DEFAULT '';
 ALTER TABLE outbox ADD COLUMN turn TEXT NOT NULL DEFAULT '';  -- of a reply, which takes its preview's place
 ALTER TABLE outbox ADD COLUMN buttons TEXT NOT NULL DEFAULT '[]';
