@@ -50,7 +50,8 @@ def fill(gateway, model, platform):
     (gateway.workspace / "memory").mkdir(parents=True)
     (gateway.workspace / "memory/2026-12-20.md").write_text("- The sleep talk for the team should be three slides.\n")
     gateway.with_plugins().configure(
-        providers={"fake": {"prices": {"input": 3, "output": 15}}},
+        model="home/big",
+        providers={"fake": None, "home": gateway.config["providers"]["fake"] | {"prices": {"input": 3, "output": 15}}},
         channels={"pigeon": {"api_base": platform.url, "allow_from": ["2002"]}},
         people={"owner": ["pigeon:1001"]},
     ).start()

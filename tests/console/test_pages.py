@@ -26,7 +26,8 @@ DIALOGS = {
     "turn": ["Undo", "What the model was sent"],
     "model": ["DeepSeek"],
     "schedule": ["New job"],
-    "channels": ["Telegram"],
+    "skills": ["deep-research"],
+    "channels": ["WhatsApp"],
     "activity": ["Check-up"],
 }
 SCREENSHOTS = os.environ.get("SCREENSHOTS")

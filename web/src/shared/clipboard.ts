@@ -5,7 +5,8 @@ export async function copy(text: string): Promise<boolean> {
     return true
   } catch {
     const field = Object.assign(document.createElement('textarea'), { value: text, className: 'fixed opacity-0' })
-    document.body.append(field)
+    const reachable = document.querySelector('dialog:modal') ?? document.body
+    reachable.append(field)
     field.select()
     const copied = document.execCommand('copy')
     field.remove()

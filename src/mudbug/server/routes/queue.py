@@ -1,6 +1,11 @@
 """Messages that wait behind a running turn."""
 
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
 from mudbug.api.chat import Messages, Rewording
+from mudbug.core.messages import Incoming
 from mudbug.core.scope import session_key
 from mudbug.runtime.inbox import Inbox
 from mudbug.safety.secrets import Secrets
@@ -22,39 +27,35 @@ async def waiting(call: Call, key: str) -> Messages:
 @routes("PATCH", "/api/sessions/{key}/queue/{turn}")
 async def edit(call: Call, key: str, turn: str, body: Rewording) -> Messages:
     """409 once its turn has begun."""
-    key = session_key(key)
-
-    def work(tx: Transaction) -> None:
-        message = queued.load(tx, key, turn)
-        message.text = call[Secrets].redact_message(body.text)
-        queued.rewrite(tx, key, turn, message)
-
-    await call[Database].write(work, durable=True)
-    return await waiting(call, key)
+    text = call[Secrets].redact_message(body.text)
+    return await _change(call, key, turn, lambda _, message: replace(message, text=text))
 
 
 @routes("DELETE", "/api/sessions/{key}/queue/{turn}")
 async def remove(call: Call, key: str, turn: str) -> Messages:
     """It is never answered. 409 once its turn has begun."""
-    key = session_key(key)
-
-    def work(tx: Transaction) -> None:
-        queued.load(tx, key, turn)
-        queued.rewrite(tx, key, turn, None)
-
-    await call[Database].write(work, durable=True)
-    return await waiting(call, key)
+    return await _change(call, key, turn, lambda *_: None)
 
 
 @routes("POST", "/api/sessions/{key}/queue/{turn}/send")
 async def send_now(call: Call, key: str, turn: str) -> Messages:
     """Stop the running turn, and answer this message next. The others keep their order."""
+
+    def hurry(tx: Transaction, message: Incoming) -> Incoming:
+        queued.move_first(tx, message.session, turn)
+        call[Inbox].stop(tx, sessions.load(tx, message.session), turn)
+        return message
+
+    return await _change(call, key, turn, hurry)
+
+
+async def _change(
+    call: Call, key: str, turn: str, change: Callable[[Transaction, Incoming], Incoming | None]
+) -> Messages:
     key = session_key(key)
 
     def work(tx: Transaction) -> None:
-        queued.load(tx, key, turn)
-        queued.move_first(tx, key, turn)
-        call[Inbox].stop(tx, sessions.load(tx, key), turn)
+        queued.rewrite(tx, key, turn, change(tx, queued.load(tx, key, turn)))
 
     await call[Database].write(work, durable=True)
     return await waiting(call, key)
