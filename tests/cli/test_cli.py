@@ -93,7 +93,7 @@ def test_first_run_on_a_terminal_asks_two_questions(fresh, model):
         first.sendline(first.match[1])
         first.expect("API key")
         first.sendline(model.key)
-        first.expect("running at")
+        first.expect("/signin")
         assert fresh.ask("hi") == "Echo: hi"
     assert model.key not in (fresh.home / "config.toml").read_text()
     assert (fresh.home / ".env").stat().st_mode & 0o077 == 0

@@ -56,7 +56,10 @@ async function submit() {
         <MarkdownText :text="step[language]" class="min-w-0" />
       </li>
     </ol>
-    <p v-if="webhook" class="hint mb-3 flex flex-wrap items-center gap-x-2">{{ t('channels.webhook') }}<span class="font-mono wrap-anywhere text-ink">{{ webhook }}</span><CopyButton :text="webhook" /></p>
+    <template v-if="webhook">
+      <p class="hint mb-1">{{ t('channels.webhook') }}</p>
+      <p class="verbatim mb-4 flex items-center justify-between py-1 pr-1">{{ webhook }}<CopyButton :text="webhook" /></p>
+    </template>
     <form id="channel" class="space-y-3" @submit.prevent="submit">
       <div v-if="first.length" class="rows"><SettingRow v-for="field in first" :key="field.name" v-model="typed[field.name]" :field v-bind="fieldText('channels', field)" /></div>
       <FoldRow>
