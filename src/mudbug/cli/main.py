@@ -23,6 +23,7 @@ COMMANDS = {
     "cluster": ("cluster:cluster", "Run on several machines."),
     "config": ("config:config", "Read, change and check the settings."),
     "console": ("console:console", "Print a link that signs in to the web console."),
+    "desktop": ("desktop:desktop", "Open the desktop client."),
     "doctor": ("doctor:doctor", "Check the installation, and say how to fix it."),
     "import": ("importing:import_", "Move in from OpenClaw."),
     "logs": ("safety:logs", "Show who did what, and who allowed it."),

@@ -10,10 +10,11 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from mudbug.api.chat import MAX_SEQ, ChatRequest, ErrorBody, Message, Messages, SessionInfo, Sessions
+from mudbug.api.chat import MAX_SEQ, ChatRequest, ErrorBody, Message, Messages, SessionInfo, Sessions, Transcript
 from mudbug.api.console import SignInLink
 from mudbug.api.safety import ApprovalAnswer, PendingApprovals
 from mudbug.api.status import Status
+from mudbug.client.socket import Socket
 from mudbug.core.approval import Answer, Approval
 from mudbug.core.errors import MudbugError, Unavailable
 from mudbug.core.events import AnyEvent, StepReset, Stored
@@ -86,6 +87,22 @@ class Client:
         """The events that answer a message, ending with TurnEnded."""
         return turn_events(self.events(accepted.session, accepted.after), accepted.turn)
 
+    @asynccontextmanager
+    async def socket(self) -> AsyncIterator[Socket]:
+        """One WebSocket. It notices a dead line within half a minute, and then raises Unreachable."""
+        url, token = await self._locate()
+        try:
+            async with asyncio.timeout(10):
+                socket = await self._http.ws_connect(
+                    f"{url}/api/ws", headers={"Authorization": f"Bearer {token}"}, heartbeat=20, max_msg_size=0
+                )
+            async with socket:
+                yield Socket(socket)
+        except (aiohttp.ClientError, ConnectionError, TimeoutError) as error:
+            if isinstance(error, aiohttp.WSServerHandshakeError):
+                await self.status()  # a refused handshake has no body to say why
+            raise _silent(url, error) from None
+
     async def sign_in_link(self) -> str:
         """An address that opens the web console, signed in. It works once."""
         link = await self.request("POST", "/api/signin", SignInLink)
@@ -94,8 +111,14 @@ class Client:
     async def status(self) -> Status:
         return await self.request("GET", "/api/status", Status)
 
-    async def sessions(self, limit: int = 1000) -> list[SessionInfo]:
-        return (await self.request("GET", "/api/sessions", Sessions, limit=limit)).sessions
+    async def sessions(self, limit: int = 1000, search: str | None = None) -> list[SessionInfo]:
+        return (await self.request("GET", "/api/sessions", Sessions, limit=limit, q=search)).sessions
+
+    async def transcript(self, session: str, turns: int = 50, before: int = MAX_SEQ) -> Transcript:
+        return await self.request("GET", session_path(session, "transcript"), Transcript, turns=turns, before=before)
+
+    async def queued(self, session: str) -> list[Message]:
+        return (await self.request("GET", session_path(session, "queue"), Messages)).messages
 
     async def messages(self, session: str, limit: int = 1000, before: int = MAX_SEQ) -> list[Message]:
         page = await self.request("GET", session_path(session, "messages"), Messages, limit=limit, before=before)
@@ -112,7 +135,7 @@ class Client:
     async def upload(self, session: str, name: str, data: bytes) -> Attachment:
         return await self.request("POST", "/api/files", Attachment, data, session=session, name=name)
 
-    async def download(self, path: str, **query: Any) -> bytes:
+    async def download(self, path: str, /, **query: Any) -> bytes:
         """The body of any GET, such as `/api/files`."""
         async with self._open("GET", path, None, query) as response:
             return await response.read()
@@ -135,11 +158,15 @@ class Client:
                     raise _refusal(response.status, await response.read(), path)
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise Unreachable(f"The gateway at {url} does not answer ({error}). `mudbug` starts it.") from None
+            raise _silent(url, error) from None
 
 
 def session_path(session: str, rest: str) -> str:
     return f"/api/sessions/{quote(session, safe='')}/{rest}"
+
+
+def _silent(url: str, error: Exception) -> Unreachable:
+    return Unreachable(f"The gateway at {url} does not answer ({error}). `mudbug` starts it.")
 
 
 def _refusal(status: int, body: bytes, path: str) -> MudbugError:

@@ -105,7 +105,7 @@ def running_pid(home: Home) -> int | None:
         return int((home.state / "gateway.lock").read_text() or 0) or None
 
 
-def detach(home: Home) -> str:
+def detach(home: Home, command: tuple[str, ...] = SERVE) -> str:
     """Start a gateway in a session of its own, and return its URL once it is ready."""
     with home.lock():  # says so if one is running
         pass
@@ -113,7 +113,7 @@ def detach(home: Home) -> str:
     with errors.open("w") as stderr:  # the log has a file of its own; this is for a failure to start
         environment = os.environ | {"MUDBUG_HOME": str(home.root), "MUDBUG_DETACHED": "1"}
         process = subprocess.Popen(
-            SERVE, stdin=nothing, stdout=nothing, stderr=stderr, env=environment, start_new_session=True, cwd="/"
+            command, stdin=nothing, stdout=nothing, stderr=stderr, env=environment, start_new_session=True, cwd="/"
         )
     while process.poll() is None:
         with suppress(FileNotFoundError):
