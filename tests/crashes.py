@@ -28,12 +28,13 @@ def kill_at_random(gateway, model, kills, seed):
     """Returns how many messages were accepted, and how many effects ended as "outcome unknown"."""
     model.respond = answer
     sent = defaultdict(list)
-    kill_under(gateway, [partial(send_next, gateway, f"s{n}", sent) for n in range(SESSIONS)], kills, seed)
+    loads = [partial(send_next, gateway, f"s{n}", sent) for n in range(SESSIONS)]
+    kill_under(gateway, loads, kills, seed, enough=lambda: len(sent["s0"]) > 10)
     return dict(zip(("messages", "unknown outcomes"), audit(gateway, sent), strict=True))
 
 
-def kill_under(gateway, loads, kills, seed):
-    """Call each load over and over while the gateway is killed and started."""
+def kill_under(gateway, loads, kills, seed, enough):
+    """Call each load over and over while the gateway is killed and started, and then until there has been `enough`."""
     chance, done = random.Random(seed), threading.Event()
 
     def repeat(load):
@@ -52,6 +53,7 @@ def kill_under(gateway, loads, kills, seed):
             gateway.kill()
             gateway.launch("serve") if chance.random() < 0.2 else gateway.start()
         gateway.restart()
+        wait_for(enough)
     finally:
         done.set()
         for sender in senders:
@@ -60,18 +62,21 @@ def kill_under(gateway, loads, kills, seed):
 
 def send_next(gateway, session, sent):
     label = f"{session}-{len(sent[session])}"
-    wait_for(lambda: _accepted(gateway, session, label))
-    sent[session].append(label)
+    status = wait_for(lambda: _offer(gateway, session, label))
+    if status == 202:
+        sent[session].append(label)
 
 
 def all_answered(gateway):
     wait_for(lambda: not any(lane["unanswered"] for lane in gateway.get("/api/status")["lanes"].values()))
 
 
-def _accepted(gateway, session, label):
+def _offer(gateway, session, label):
+    """Accepted, or refused because a slow machine has let the queue fill. False while that is not known."""
     try:
         body = {"message": label, "session": session, "id": label}
-        return gateway.request("POST", "/api/chat", json=body).status_code == 202
+        status = gateway.request("POST", "/api/chat", json=body).status_code
+        return status in (202, 429) and status
     except (httpx.TransportError, FileNotFoundError):
         return False
 

@@ -39,7 +39,9 @@ def kill_under_mixed_load(gateway, model, kills, seed):
             *(partial(_one_at_a_time, gateway, session, sent) for session in ("asks", "spawns", "schedules")),
             lambda: platform.acknowledged < len(platform.updates) or platform.deliver(f"chat-{len(platform.updates)}"),
         ]
-        crashes.kill_under(gateway, loads, kills, seed)
+        crashes.kill_under(
+            gateway, loads, kills, seed, lambda: all(gateway.get(f"/api/{k}")[k] for k in ("jobs", "tasks"))
+        )
         while any(left := _left(gateway, platform)):  # a long backlog may take long, but must keep moving
             wait_for(lambda: _left(gateway, platform) != left, f"with {left} left")
         crashes.all_answered(gateway)
