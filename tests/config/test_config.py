@@ -97,3 +97,15 @@ def test_saving_keeps_references_and_comments(fresh):
     assert "lanes.main" in fresh.cli("config", "set", "lanes.main", "many", ok=False).stderr
     assert (fresh.home / "config.toml").read_text() == before + '\n[lanes]\nmain = 16\n\n[aliases]\nfast = "4"\n'
     assert fresh.cli("config", "get", "lanes.main").stdout == "16\n"
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "example"),
+    [
+        ("providers.a.base_url", "http://[", "https://example.org/v1"),
+        ("people.owner", '["123"]', "telegram:123456"),
+        ("heartbeat.quiet_hours", "11pm-7am", "23:00-07:00"),
+    ],
+)
+def test_a_value_in_the_wrong_form_gets_an_example(fresh, key, value, example):
+    assert f"Write it like {example}." in fresh.cli("config", "set", key, value, ok=False).stderr

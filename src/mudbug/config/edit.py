@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -44,8 +45,12 @@ def edited_as_typed(settings: Settings, key: str, text: str) -> Source:
     """For a value from a command line or a chat, where `16` may be a number or a string."""
     try:
         return edited(settings, {key: tomllib.loads(f"value = {text}")["value"]})
-    except (tomllib.TOMLDecodeError, ConfigError):
+    except tomllib.TOMLDecodeError:
         return edited(settings, {key: text})
+    except ConfigError:
+        with suppress(ConfigError):
+            return edited(settings, {key: text})
+        raise  # what is wrong with it as the list or number that it looks like
 
 
 def save(settings: Settings, source: Source) -> None:

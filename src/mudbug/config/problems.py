@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin
 
@@ -56,9 +56,18 @@ def _children(value: object, kind: Any, key: Key) -> list[tuple[str, object, Any
 
 
 def _explain(message: str, value: object, kind: Any) -> str:
-    if choices := msgspec.json.schema(kind).get("enum"):
+    schema = msgspec.json.schema(kind)
+    if "matching regex" in message and (example := next(_examples(schema), None)):
+        return f"that is not in the right form. Write it like {example}."
+    if choices := schema.get("enum"):
         return f"{value!r} is not allowed. {suggest(str(value), choices)}"
     return f"{message[0].lower()}{message[1:]}."
+
+
+def _examples(schema: dict[str, Any]) -> Iterator[str]:
+    yield from schema.get("examples", ())
+    for inner in filter(None, [schema.get("items"), schema.get("propertyNames"), *schema.get("anyOf", ())]):
+        yield from _examples(inner)
 
 
 def line_of(key: Key, text: str) -> int:

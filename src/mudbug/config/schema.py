@@ -9,8 +9,10 @@ from mudbug.core.durations import duration
 from mudbug.core.messages import QueueMode
 
 Positive = Annotated[int, Meta(ge=1)]
-Url = Annotated[str, Meta(pattern=r"^https?://[^/\s]+\S*$")]
-Identity = Annotated[str, Meta(pattern=r"^[\w-]+:.+$")]
+_URL = r"^https?://([^/\s@\[\]]*@)?([\w.-]+|\[[\da-fA-F:.]{2,}\])(:\d{1,5})?([/?#]\S*)?$"
+_HOURS = r"^((([01]?\d|2[0-3]):[0-5]\d)-(([01]?\d|2[0-3]):[0-5]\d|24:00))?$"
+Url = Annotated[str, Meta(pattern=_URL, examples=["https://example.org/v1"])]
+Identity = Annotated[str, Meta(pattern=r"^[\w-]+:.+$", examples=["telegram:123456"])]
 SECRET = Meta(extra_json_schema={"writeOnly": True})
 
 
@@ -163,9 +165,7 @@ class Memory(Section):
 
 class Heartbeat(Section):
     every: Annotated[str, doc("Such as 30m; `off` for never.")] = "1h"
-    quiet_hours: Annotated[
-        str, Meta(pattern=r"^((([01]?\d|2[0-3]):[0-5]\d)-(([01]?\d|2[0-3]):[0-5]\d|24:00))?$"), doc("Empty for none.")
-    ] = "23:00-07:00"
+    quiet_hours: Annotated[str, Meta(pattern=_HOURS, examples=["23:00-07:00"]), doc("Empty for none.")] = "23:00-07:00"
     model: Annotated[str | None, doc("The main one when absent.")] = None
     weather_place: Annotated[str, doc("Where to watch for bad weather.")] = ""
     skip_checks: Annotated[list[str], doc("Of mail, calendar, mentions and weather.")] = []
@@ -251,7 +251,7 @@ class Config(Section):
     sandbox: Sandbox = field(default_factory=Sandbox)
     secrets: dict[str, Secret] = {}
     skills: Skills = field(default_factory=Skills)
-    mcp: dict[Annotated[str, Meta(pattern=r"^[\w-]{1,40}$")], McpServer] = {}
+    mcp: dict[Annotated[str, Meta(pattern=r"^[\w-]{1,40}$", examples=["my-server"])], McpServer] = {}
     search: Search = field(default_factory=Search)
     mail: Mail = field(default_factory=Mail)
     calendar: Calendar = field(default_factory=Calendar)
