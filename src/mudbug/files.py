@@ -3,6 +3,7 @@
 import asyncio
 import mimetypes
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -34,6 +35,11 @@ def guard_changes(guard: Callable[[], AbstractContextManager[object]]) -> None:
     """Make `serially` hold this too, where other processes change the same files."""
     global _guard
     _guard = guard
+
+
+def without_comments(markdown: str, keep_lines: bool = False) -> str:
+    """One that is never closed is text, and does not reach to the end of the next."""
+    return re.sub(r"(?s)<!--(?:(?!<!--).)*?-->\n?", lambda found: "\n" * found[0].count("\n") * keep_lines, markdown)
 
 
 def decode(data: bytes, name: object) -> str:

@@ -17,6 +17,7 @@ from yarl import URL
 from mudbug import net
 from mudbug.config.schema import Mail
 from mudbug.core.errors import MudbugError, NotFound, Unavailable
+from mudbug.net import parse_url
 
 SECONDS = 30
 _tls = cache(ssl.create_default_context)
@@ -99,7 +100,7 @@ def _named(imap: Any, folder: str) -> str:
 
 
 def _server(written: str, protocol: str) -> URL:
-    url = URL(written if "://" in written else f"{protocol}s://{written}")
+    url = parse_url(written if "://" in written or not written else f"{protocol}s://{written}")
     if not url.host or url.scheme not in (protocol, f"{protocol}s"):
         raise MudbugError(f"Mail is not set up. The owner sets mail.{protocol}, like {protocol}s://{protocol}.qq.com.")
     return url

@@ -4,12 +4,22 @@ import asyncio
 import ipaddress
 import urllib.request
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from functools import lru_cache
 
 import aiohttp
 from yarl import URL
 
 from mudbug import __version__
+from mudbug.core.errors import MudbugError
+
+
+def parse_url(written: str) -> URL:
+    """For an address that a person, a model or a page wrote."""
+    with suppress(ValueError, IndexError):  # yarl raises the second for "//[]@"
+        if (url := URL(written)).host != "":
+            return url
+    raise MudbugError(f"{written[:200]!r} is not a valid address. Check its host and port.")
 
 
 def client_session() -> aiohttp.ClientSession:

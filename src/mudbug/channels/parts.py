@@ -16,8 +16,8 @@ PICTURES = ("image/png", "image/jpeg")
 
 _CODE = r"(?P<code>^[ >]*(?P<fence>`{3,}|~{3,})(?s:.*?)(?:^[ >]*(?P=fence)|\Z)|`[^`\n]+`)"
 _DIRECTIVE = re.compile(
-    rf"{_CODE}|^[ \t]*MEDIA:[ \t]*(?P<media>.+)$|\[\[[ ]*reply_to:[ ]*(?P<reply>[^\]\s]+)[ ]*\]\]"
-    r"|!\[(?P<alt>[^\]\n]*)\]\((?!https?:)(?P<image>[^)\n]+)\)",
+    rf"{_CODE}|^[ \t]*MEDIA:[ \t]*(?P<media>.+)$|\[\[[ ]*reply_to:[ ]*(?P<reply>[^\]\s]{{1,300}})[ ]*\]\]"
+    r"|!\[(?P<alt>[^\]\n]{0,300})\]\((?!https?:)(?P<image>[^)\n]{1,1000})\)",
     re.MULTILINE,
 )
 
@@ -39,8 +39,8 @@ def read(text: str) -> Reply:
             return found["code"] or media
         if found["reply"]:
             targets.append(found["reply"])
-        else:
-            files.append(media or unquote(found["image"]))
+        elif path := media or unquote(found["image"] or ""):
+            files.append(path)
         return found["alt"] or ""
 
     return Reply(_DIRECTIVE.sub(take, text), list(dict.fromkeys(files)), targets[-1] if targets else None)

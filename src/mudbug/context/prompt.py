@@ -11,7 +11,7 @@ from mudbug.core import tokens
 from mudbug.core.events import Layer
 from mudbug.core.messages import Situation
 from mudbug.core.scope import Scope
-from mudbug.files import Folder, decode
+from mudbug.files import Folder, decode, without_comments
 
 LayerSource = Callable[[Scope], list[Layer]]
 
@@ -36,7 +36,6 @@ MODULES: dict[Situation, tuple[str, ...]] = {
     "subagent": ("IDENTITY.md", "SOUL.md", "AGENTS.md", "TOOLS.md"),
 }
 
-_COMMENT = re.compile(r"<!--.*?-->\n?", re.DOTALL)
 _TITLE_ALONE = re.compile(r"(#+ [^\n]*)?")
 
 
@@ -82,7 +81,7 @@ def read_module(workspace: Path, name: str) -> str:
 
 @lru_cache(maxsize=256)
 def _read(workspace: Path, name: str, _stamp: object) -> str:
-    text = _COMMENT.sub("", decode(Folder(workspace).read(name), name)).strip()
+    text = without_comments(decode(Folder(workspace).read(name), name)).strip()
     return "" if _TITLE_ALONE.fullmatch(text) and (workspace / name).parent == workspace else text
 
 

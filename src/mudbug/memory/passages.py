@@ -7,6 +7,7 @@ from datetime import date
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
+from mudbug.files import without_comments
 from mudbug.memory.dates import day_in
 
 Kind = Literal["note", "heading", "said", "reply", "hearsay"]
@@ -14,7 +15,6 @@ Kind = Literal["note", "heading", "said", "reply", "hearsay"]
 MAX_CHARACTERS = 800
 MAX_PART = 240  # passages; an id has eight bits for the place in the part
 
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _ITEM = re.compile(r"(\s*)(?:[-*+]|\d+[.)])\s")
 _WORD = re.compile(r"[^\W_]")
@@ -59,7 +59,7 @@ def passages(path: str, text: str) -> Iterator[Passage]:
     title = "" if day_in(path) or PurePath(path).stem.isupper() else PurePath(path).stem
     above: list[tuple[int, str]] = [(-9, title)]  # by depth: headings below zero, list items by their indent
     fenced = in_table = False
-    for number, line in _paragraphs(_COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)):
+    for number, line in _paragraphs(without_comments(text, keep_lines=True)):
         fenced ^= line.lstrip().startswith(("```", "~~~"))
         if not _WORD.search(line):
             continue

@@ -12,6 +12,7 @@ from yarl import URL
 
 from mudbug import net
 from mudbug.core.errors import Forbidden, MudbugError
+from mudbug.net import parse_url
 
 # Proxy programs such as Clash answer every name with an address from here, and route by the name.
 FAKE_ADDRESSES = ipaddress.ip_network("198.18.0.0/15")
@@ -21,8 +22,8 @@ NAT64 = ipaddress.ip_network("64:ff9b::/96")
 def domain(written: str) -> str:
     """A grant as it is kept: `host`, `host:port` or `*.host`. A URL stands for its host."""
     wildcard = "*." * written.startswith("*.")
-    with suppress(ValueError):
-        url = URL(written if "://" in written else f"//{written.removeprefix(wildcard)}")
+    with suppress(MudbugError):
+        url = parse_url(written if "://" in written else f"//{written.removeprefix(wildcard)}")
         if url.raw_host and "*" not in url.raw_host and url.raw_host.isprintable():
             return wildcard + str(url.host_subcomponent) + (f":{url.explicit_port}" if url.explicit_port else "")
     raise MudbugError(f"{written!r} is not a host. Write it like example.org, *.example.org or 10.0.0.5:8080.")

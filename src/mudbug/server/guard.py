@@ -6,12 +6,12 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from aiohttp import web
-from yarl import URL
 
 from mudbug.api.chat import ErrorBody, Problem
 from mudbug.config.live import Settings
 from mudbug.config.schema import Gateway
 from mudbug.core import errors
+from mudbug.net import parse_url
 from mudbug.server.routing import SERVICES, Route, json_response
 from mudbug.server.signin import SignIn
 
@@ -88,7 +88,7 @@ async def _admit(request: web.Request, gateway: Gateway) -> None:
 def _is_our_name(host: str, gateway: Gateway) -> bool:
     """Any address will do: only a name can be rebound to this machine by someone else's DNS."""
     try:
-        name = URL(f"//{host}").host or ""
+        name = parse_url(f"//{host}").host or ""
         return name in ("localhost", *map(str.lower, gateway.allowed_hosts)) or bool(ipaddress.ip_address(name))
-    except ValueError:
+    except (ValueError, errors.MudbugError):
         return False

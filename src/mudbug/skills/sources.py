@@ -31,7 +31,7 @@ async def fetch(source: str, http: aiohttp.ClientSession, hub: str) -> tuple[str
     place, wanted = _split(source)
     if place.startswith(("/", "~")):
         files = await asyncio.to_thread(_local, place)
-    elif place.startswith(("http://", "https://")) and URL(place).path.endswith(".zip"):
+    elif place.startswith(("http://", "https://")) and net.parse_url(place).path.endswith(".zip"):
         files = await asyncio.to_thread(_unzip, await _download(http, URL(place)))
     elif _GIT.match(place):
         files = await _clone(place)

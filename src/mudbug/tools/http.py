@@ -29,8 +29,12 @@ class Fetched:
 
 
 def web_address(written: str, base: URL | None = None) -> URL:
-    with suppress(ValueError):
-        url = base.join(URL(written)) if base else URL(written if "://" in written else f"https://{written}")
+    with suppress(MudbugError):
+        url = (
+            base.join(net.parse_url(written))
+            if base
+            else net.parse_url(written if "://" in written else f"https://{written}")
+        )
         if url.scheme in ("http", "https") and url.host:
             return url
     raise Forbidden(f"{written} is not an http or https address.")
