@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 from tests.fakes.model import Say, held, last_words
 from tests.harness import wait_for
 
@@ -102,3 +104,19 @@ def test_the_queue_has_a_limit_that_stop_gets_past(gateway, model):
     statuses = [gateway.request("POST", "/api/chat", json={"message": "more"}).status_code for _ in range(500)]
     assert statuses == [202] * 499 + [429]
     assert gateway.ask("/stop").startswith("Stopped.")
+
+
+def test_whoever_waits_on_a_removed_message_is_let_go(gateway, model):
+    step, first = busy(gateway, model)
+    queue, request = "/api/sessions/main/queue", {"user": "main", "messages": [{"role": "user", "content": "second"}]}
+    with ThreadPoolExecutor() as pool:
+        completion = pool.submit(gateway.post, "/v1/chat/completions", request)
+        asked = pool.submit(gateway.cli, "ask", "third", ok=False)
+        wait_for(lambda: len(gateway.get(queue)["messages"]) == 2)
+        for message in gateway.get(queue)["messages"]:
+            gateway.request("DELETE", f"{queue}/{message['turn']}")
+        assert completion.result()["choices"][0]["message"]["content"] == ""
+        assert asked.result().stdout.strip() == ""
+    step.hold.set()
+    gateway.ended(first)
+    assert [message["text"] for message in gateway.messages()] == ["first", "Working"]

@@ -5,13 +5,15 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from mudbug.api.chat import Messages, Rewording
+from mudbug.core.events import TurnEnded
 from mudbug.core.messages import Incoming
 from mudbug.core.scope import session_key
+from mudbug.runtime.bus import Bus
 from mudbug.runtime.inbox import Inbox
 from mudbug.safety.secrets import Secrets
 from mudbug.server.routes.chat import queued_message
 from mudbug.server.routing import Call, Routes
-from mudbug.store import inbox, queued, sessions
+from mudbug.store import events, inbox, queued, sessions
 from mudbug.store.database import Database, Transaction
 
 routes = Routes()
@@ -33,8 +35,14 @@ async def edit(call: Call, key: str, turn: str, body: Rewording) -> Messages:
 
 @routes("DELETE", "/api/sessions/{key}/queue/{turn}")
 async def remove(call: Call, key: str, turn: str) -> Messages:
-    """It is never answered. 409 once its turn has begun."""
-    return await _change(call, key, turn, lambda *_: None)
+    """Its turn ends as `stopped`, unanswered, for whoever waits on it. 409 once its turn has begun."""
+
+    def end(tx: Transaction, message: Incoming) -> None:
+        ended = TurnEnded(turn=turn, outcome="stopped", reply="", messages=[turn])
+        events.append(tx, message.session, [ended], writer=None)
+        tx.after(lambda: call[Bus].publish(ended))
+
+    return await _change(call, key, turn, end)
 
 
 @routes("POST", "/api/sessions/{key}/queue/{turn}/send")

@@ -33,8 +33,8 @@ export function withEvents(turns: Turn[], events: StoredEvent[]): Turn[] {
   return [...byId.values()]
 }
 
-/** The stopped turn says so itself. */
-export const isShown = (turn: Turn) => all(turn, 'user')[0]?.text !== '/stop'
+/** A stopped turn says so itself, and a message that was removed from the queue is an ending and nothing else. */
+export const isShown = (turn: Turn) => all(turn, 'user')[0]?.text !== '/stop' && !(turn.events[0] === ending(turn) && !reply(turn))
 
 export function calls(turn: Turn): Call[] {
   const [starts, results] = [all(turn, 'tool_started'), all(turn, 'tool_result')]
