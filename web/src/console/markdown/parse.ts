@@ -8,6 +8,7 @@ export interface Block {
 
 // "$5 and $6" is money: a formula's dollars hug it, and no digit follows the last.
 const INLINE_MATH = /\$\$(.{1,2000}?)\$\$|\\\((.{1,2000}?)\\\)|\$(?=\S)([^$\n`]{1,500})(?<=\S)\$(?!\d)/sy
+const MEDIA = /^MEDIA:(?! *https?:)(.+)/my
 const CLOSERS: Record<string, string> = { $$: '$$', '\\[': '\\]' }
 
 function inlineMath(state: StateInline, silent: boolean) {
@@ -32,9 +33,20 @@ function blockMath(state: StateBlock, first: number, end: number, silent: boolea
   return true
 }
 
+/** A line `MEDIA:path` sends a file, as it does in a chat app. */
+function media(state: StateInline, silent: boolean) {
+  MEDIA.lastIndex = state.pos
+  const found = MEDIA.exec(state.src)
+  if (!found || MEDIA.lastIndex > state.posMax) return false
+  if (!silent) state.push('media', '', 0).content = found[1]!.trim().replace(/^[`"']|[`"']$/g, '')
+  state.pos += found[0].length
+  return true
+}
+
 const parser = markdownIt({ html: false, linkify: true, breaks: true }).use(cjkFriendly)
 parser.linkify.set({ fuzzyLink: false }) // notes.md is a file, not a site in Moldova
 parser.inline.ruler.before('escape', 'math', inlineMath)
+parser.inline.ruler.before('text', 'media', media)
 parser.block.ruler.before('fence', 'math', blockMath, { alt: ['paragraph', 'list'] })
 
 /** Top-level blocks, each with its source, so that only one that has changed is drawn again. */

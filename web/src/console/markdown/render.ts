@@ -1,6 +1,7 @@
 /** Tokens become elements directly. No string is ever read as HTML, so text stays text. */
 import type { Token } from 'markdown-it'
 import { defineAsyncComponent, h, type VNodeChild } from 'vue'
+import { fileName } from '../format'
 import CodeBlock from './CodeBlock.vue'
 
 const MathFormula = defineAsyncComponent(() => import('./MathFormula.vue'))
@@ -49,6 +50,8 @@ function leaf(token: Token, locate: Locate): VNodeChild {
       return h(MathFormula, { tex: token.content, block: token.block })
     case 'image':
       return image(String(token.attrGet('src')), token.content, locate)
+    case 'media':
+      return sentFile(token.content, locate)
     default:
       return token.content
   }
@@ -66,6 +69,11 @@ function image(src: string, alt: string, locate: Locate) {
   if (src.startsWith('data:')) return h('img', { src, alt })
   if (REMOTE.test(src)) return link(src, [`🖼 ${alt} (${src.split('/')[2] ?? src})`], locate)
   return h('img', { src: locate(unescaped(src)), alt })
+}
+
+function sentFile(path: string, locate: Locate) {
+  if (/\.(png|jpe?g|gif|webp)$/i.test(path)) return h('img', { src: locate(path), alt: fileName(path) })
+  return h('a', { href: locate(path), download: '' }, `📎 ${fileName(path)}`)
 }
 
 function unescaped(path: string) {
