@@ -23,7 +23,7 @@ SECONDS = 30
 _tls = cache(ssl.create_default_context)
 # Mail that is labelled GB2312 is routinely written in its superset.
 _GB_LABEL = re.compile(rb"(charset=\"?|=\?)gb2312", re.IGNORECASE)
-_SPECIAL = {"drafts": rb"\Drafts", "sent": rb"\Sent", "junk": rb"\Junk", "trash": rb"\Trash"}
+_SPECIAL = {name.lower(): f"\\{name}".encode() for name in ("Archive", "Drafts", "Junk", "Sent", "Trash")}
 
 
 def search(account: Mail, folder: str, criteria: list[Any], limit: int) -> list[tuple[int, bool, EmailMessage]]:
@@ -48,10 +48,24 @@ def read(account: Mail, folder: str, id: int) -> EmailMessage:
 
 def draft(account: Mail, message: EmailMessage) -> str:
     with _imap(account) as imap:
-        if not imap.folder_exists(folder := _named(imap, "Drafts")):
-            imap.create_folder(folder)
+        folder = _made(imap, "Drafts")
         imap.append(folder, message.as_bytes(policy=policy.SMTP), [rb"\Draft"])
         return folder
+
+
+def sort(account: Mail, folder: str, ids: list[int], to: str, flags: dict[str, bool | None]) -> None:
+    """Set or clear the flags that are not None, and then move. A mail is removed only once it has been copied."""
+    with _imap(account) as imap:
+        imap.select_folder(_named(imap, folder))
+        if missing := sorted(set(ids) - set(imap.search(["UID", ",".join(map(str, ids))]))):
+            raise NotFound(f"There is no mail {missing[0]} in {folder}, so nothing was changed. Search again.")
+        imap.add_flags(ids, [flag for flag, wanted in flags.items() if wanted])
+        imap.remove_flags(ids, [flag for flag, wanted in flags.items() if wanted is False])
+        if to:
+            imap.copy(ids, _made(imap, to))
+            imap.delete_messages(ids)
+            if imap.has_capability("UIDPLUS"):  # a plain expunge would also erase what other clients have marked
+                imap.uid_expunge(ids)
 
 
 def send(account: Mail, message: EmailMessage) -> list[str]:
@@ -97,6 +111,12 @@ def _named(imap: Any, folder: str) -> str:
     """A special folder goes by its English name, whatever the server calls it."""
     flag = _SPECIAL.get(folder.lower())
     return str((flag and imap.find_special_folder(flag)) or folder)
+
+
+def _made(imap: Any, folder: str) -> str:
+    if not imap.folder_exists(name := _named(imap, folder)):
+        imap.create_folder(name)
+    return name
 
 
 def _server(written: str, protocol: str) -> URL:

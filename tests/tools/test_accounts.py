@@ -63,6 +63,27 @@ def test_mail_is_searched_read_and_drafted(fresh, model, imap):
     assert "said no" in fresh.use(model, ("write", {"path": "TOOLS.md", "content": "x"}), answer="deny")[0]
 
 
+def test_mail_is_moved_and_marked_only_after_a_yes(fresh, model, imap):
+    for subject in ("Rent", "Offers", "Lunch"):
+        imap.append("INBOX", None, None, f"Subject: {subject}\r\n\r\nHello".encode())
+    filing = ("mail_sort", {"ids": [2], "to": "广告", "read": True})
+    assert "said no" in fresh.start().use(model, filing, answer="deny")[0]
+    assert fresh.use(model, filing, answer="session") == ["Done: INBOX (1) → 广告, read."]
+    stale, _, inbox, filed = fresh.use(
+        model,
+        ("mail_sort", {"ids": [2, 3], "to": "Trash"}),
+        ("mail_sort", {"ids": [1], "starred": True}),
+        ("mail_search", {}),
+        ("mail_search", {"folder": "广告"}),
+    )
+    assert "no mail 2" in stale
+    assert [line.split()[-1] for line in inbox.splitlines()] == ["Lunch", "Rent"]
+    assert filed.endswith("Offers")
+    assert "unread" not in filed
+    imap.select()
+    assert imap.search(None, "FLAGGED")[1] == [b"1"]
+
+
 def test_a_mail_is_shown_whole_and_sent_only_after_a_yes(fresh, model, sent):
     (fresh.start().workspace / "总计.txt").write_text("42")
     letter = {

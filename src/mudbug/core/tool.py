@@ -33,6 +33,7 @@ class Stakes:
     sandboxed: bool = False  # of an "execute"
     private: bool = False  # it shows the model something that needs a yes every time, such as the screen
     skill: bool = False  # it saves a skill, which the owner reads first
+    sorts_mail: bool = False  # of a "send" that only moves or marks mail within its account
     mcp: str = ""  # the MCP tool that it hands its arguments to, unless that only reads a closed world
     domains: tuple[str, ...] = ()  # the grants that it needs
     folders: tuple[str, ...] = ()

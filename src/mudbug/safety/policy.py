@@ -29,6 +29,7 @@ RULES = {
     "delete": Rule("Delete a file", "删除文件", members_answer=True),
     "erase": Rule("Delete something that /undo cannot bring back", "删除 /undo 无法恢复的内容"),
     "send": Rule("Send this", "发送以下内容"),
+    "mailbox": Rule("Move or mark these mails", "移动或标记这些邮件"),
     "recipient": Rule("Write to {}", "向 {} 发送消息"),
     "configure": Rule("Change the settings", "修改设置"),
     "private": Rule("Show the model something private", "让模型看到私密内容"),
@@ -105,6 +106,8 @@ def _by_effect(tool: Tool[Any], stakes: Stakes, scope: Scope, config: Config, ta
             return [Question("delete", lasting=True) if inside else Question("erase")]
         case "send" if stakes.mcp:
             return [] if taint else [Question("mcp", stakes.mcp, lasting=True)]
+        case "send" if stakes.sorts_mail:
+            return [Question("mailbox", lasting=True)]
         case "write" if stakes.skill:
             return [Question("skill")]
         case "send" if stakes.recipients is None:

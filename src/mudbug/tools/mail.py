@@ -1,4 +1,4 @@
-"""The owner's mail: search, read, draft and send."""
+"""The owner's mail: search, read, sort, draft and send."""
 
 import asyncio
 from dataclasses import dataclass
@@ -40,6 +40,20 @@ class Read(Struct, forbid_unknown_fields=True):
     id: Annotated[int, Meta(ge=1)]
     folder: Line = "INBOX"
     save_attachments: bool = False
+
+
+class Sort(Struct, forbid_unknown_fields=True):
+    ids: Annotated[list[Annotated[int, Meta(ge=1)]], Meta(min_length=1, max_length=100)]
+    folder: Line = "INBOX"
+    to: Annotated[Line, Meta(description="a folder to move them to; made if it is new")] = ""
+    read: bool | None = None
+    starred: bool | None = None
+
+    @property
+    def summary(self) -> str:
+        marks = {"read": self.read, "starred": self.starred}
+        changes = [self.to, *(name if on else f"un{name}" for name, on in marks.items() if on is not None)]
+        return f"{self.folder} ({len(self.ids)}) → {', '.join(filter(None, changes))}"
 
 
 class Letter(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -88,6 +102,22 @@ class Mailer:
             kind = f"{body.get_content_type()}; charset={body.get_content_charset('utf-8')}"
             lines += ["", await self.services[Converter].page(body.get_payload(decode=True), kind, "")]
         return Output(await spill("\n".join(lines), turn, "mail"), untrusted=True)
+
+    async def sort(self, arguments: Sort, _: Turn) -> Output:
+        mailbox, account = self.open()
+        flags = {r"\Seen": arguments.read, r"\Flagged": arguments.starred}
+        await asyncio.to_thread(mailbox.sort, account, arguments.folder, arguments.ids, arguments.to, flags)
+        return Output(f"Done: {arguments.summary}.")
+
+    async def sort_stakes(self, arguments: Sort, _: Turn) -> Stakes:
+        """People approve mails by sender and subject, not by id."""
+        if not arguments.to and arguments.read is None and arguments.starred is None:
+            raise MudbugError("Give `to`, `read` or `starred`.")
+        mailbox, account = self.open()
+        criteria = ["UID", ",".join(map(str, arguments.ids))]
+        found = await asyncio.to_thread(mailbox.search, account, arguments.folder, criteria, len(arguments.ids))
+        lines = [f"{m['From']} | {m['Subject']}" for _, _, m in found]
+        return Stakes(detail="\n".join([arguments.summary, *lines]), sorts_mail=True)
 
     async def draft(self, letter: Letter, turn: Turn) -> Output:
         mailbox, account = self.open()
@@ -164,6 +194,16 @@ def tools(services: Services) -> list[Tool[Any]]:
             effect="fetch",
             run=mailer.read,
             summary=lambda arguments: f"{arguments.folder} {arguments.id}",
+        ),
+        tool(
+            name="mail_sort",
+            description="Move mails to a folder (also Archive, Junk or Trash), or mark them read or starred.",
+            keywords=f"{words} tidy file triage flag delete 整理 归档 分类 移动 已读 星标 删除",
+            arguments=Sort,
+            effect="send",
+            run=mailer.sort,
+            stakes=mailer.sort_stakes,
+            summary=lambda arguments: arguments.summary,
         ),
         tool(
             name="mail_draft",
