@@ -1,4 +1,5 @@
 import zipfile
+from datetime import date
 
 import openpyxl
 import pptx
@@ -53,3 +54,34 @@ def test_a_spreadsheet_is_totalled_with_a_script(gateway, model):
     script = "import openpyxl\nprint(sum(c.value for c in openpyxl.load_workbook('bill.xlsx').active['B'][1:]))"
     calls = [("write", {"path": "total.py", "content": script}), ("exec", {"command": "python3 total.py"})]
     assert gateway.use(model, *calls, answer="once")[1] == "42"
+
+
+def test_a_workbook_is_read_as_it_was_typed(gateway, model):
+    book = openpyxl.Workbook()
+    for row in [
+        ("一月报销",),
+        ("007", date(2027, 1, 4), 12345678.91, "6222020200112233445", "NA"),
+        (None, "#DIV/0!", 0.1 + 0.2, 13800138000, "a|b\nc"),
+    ]:
+        book.active.append(row)
+    book.create_sheet("Empty")
+    book.save(gateway.workspace / "a.xlsx")
+    assert gateway.use(model, ("read", {"path": "a.xlsx"}))[0].splitlines() == [
+        "## Sheet",
+        "| 一月报销 |  |  |  |  |",
+        "| --- | --- | --- | --- | --- |",
+        "| 007 | 2027-01-04 | 12345678.91 | 6222020200112233445 | NA |",
+        "|  | #ERROR | 0.3 | 13800138000 | a\\|b<br>c |",
+    ]
+
+
+def test_a_csv_that_is_not_utf8_names_the_encoding_that_reads_it(gateway, model):
+    saved = {"gb18030": "品名,金额\n虾,30\n", "cp1252": "Café;1.234,50 €\n", "utf-16": "品名\t金额\n"}
+    for encoding, text in saved.items():
+        (gateway.workspace / "a.csv").write_text(text, encoding, newline="\r\n")
+        attempts = [{}, {"encoding": "no such"}, {"encoding": encoding}]
+        refusal, unknown, read = gateway.use(model, *(("read", {"path": "a.csv"} | more) for more in attempts))
+        assert "not UTF-8" in refusal
+        assert encoding in refusal
+        assert encoding in unknown
+        assert read == text

@@ -3,14 +3,17 @@
 import asyncio
 import base64
 import io
+import math
 from collections.abc import Iterator
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 from mudbug import child, plugins
 from mudbug.core.errors import MudbugError, TooLarge
 
-DOCUMENTS = {".pdf": "Pdf", ".docx": "Docx", ".xlsx": "Xlsx", ".xls": "Xls", ".pptx": "Pptx"}
+WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+DOCUMENTS = (".pdf", ".docx", ".pptx", *WORKBOOKS)
 MAX_BYTES = 25 * 2**20
 SECONDS = 90
 
@@ -45,16 +48,39 @@ class Converter:
 
 @lru_cache(maxsize=2)  # for reading page by page
 def _document(data: bytes, suffix: str) -> str:
-    from markitdown import StreamInfo, converters
-
-    converter = getattr(converters, f"{DOCUMENTS[suffix]}Converter")()
     try:
-        text: str = converter.convert(io.BytesIO(data), StreamInfo(extension=suffix)).markdown
+        text = _workbook(data) if suffix in WORKBOOKS else _prose(data, suffix)
     except Exception as error:
         raise MudbugError(
             f"This is not a readable {suffix} file ({error!r}). It may be damaged, or locked with a password."
         ) from None
     return text if text.strip() else "[It holds no text. It may be a scan.]"
+
+
+def _prose(data: bytes, suffix: str) -> str:
+    from markitdown import StreamInfo, converters
+
+    converter = getattr(converters, f"{suffix[1:].title()}Converter")()
+    return str(converter.convert(io.BytesIO(data), StreamInfo(extension=suffix)).markdown)
+
+
+def _workbook(data: bytes) -> str:
+    """Cell by cell. MarkItDown guesses each column's type, and so rounds sums and turns "007" into 7.0."""
+    import pandas as pd
+
+    lines = []
+    for name, sheet in pd.read_excel(io.BytesIO(data), None, header=None, dtype=object, na_filter=False).items():
+        rows = [f"| {' | '.join(map(_cell, row))} |" for row in sheet.itertuples(index=False)]
+        lines += [f"## {name}", *rows[:1], "| --- " * sheet.shape[1] + "|", *rows[1:], ""] if rows else []
+    return "\n".join(lines)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):  # Excel keeps 15 digits, and pandas reads #DIV/0! and its kind as NaN
+        return "#ERROR" if math.isnan(value) else f"{value:.15g}"
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return "<br>".join(str(value).replace("|", "\\|").splitlines())
 
 
 def _page(data: bytes, content_type: str, url: str) -> str:

@@ -31,6 +31,7 @@ class Read(Struct, forbid_unknown_fields=True):
     path: str
     offset: Annotated[int, Meta(ge=1, le=10**9, description="first line")] = 1
     limit: Annotated[int, Meta(ge=1, description="lines")] = PAGE_LINES
+    encoding: str = ""
 
 
 class Write(Struct, forbid_unknown_fields=True):
@@ -131,8 +132,14 @@ def _bytes(folder: Folder, path: str) -> bytes:
 def _read(folder: Folder, path: str, arguments: Read) -> str:
     if (folder.root / folder.resolve(path)).is_dir():
         return _page((f"{name}\n" for name in folder.names(path)), arguments)
-    with io.TextIOWrapper(folder.open(path), "utf-8-sig") as text:
-        return _page(_lines(text), arguments)
+    try:
+        with folder.open(path) as file, io.TextIOWrapper(file, arguments.encoding or "utf-8-sig") as text:
+            return _page(_lines(text), arguments)
+    except (UnicodeError, LookupError):
+        raise MudbugError(
+            f"{arguments.path} is not {arguments.encoding or 'UTF-8'} text. Read it again with `encoding`: Excel and "
+            "Notepad save gb18030 in China, cp1252 in Western Europe, and utf-16 as Unicode text."
+        ) from None
 
 
 def _lines(text: TextIO) -> Iterator[str]:
@@ -170,7 +177,7 @@ def _explained(path: str) -> Iterator[None]:
     except FileNotFoundError:
         raise NotFound(f"There is no file {path}. Read its folder to see what is there.") from None
     except UnicodeDecodeError:
-        raise MudbugError(f"{path} is not UTF-8 text. Convert it, or ask for it as UTF-8.") from None
+        raise MudbugError(f"{path} is not UTF-8 text. Change it with a script, or write a copy.") from None
 
 
 def tools(services: Services) -> list[Tool[Any]]:
