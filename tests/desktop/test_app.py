@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -100,9 +101,21 @@ def test_notices_tell_of_what_is_not_being_looked_at(user, gateway, model):
     user.sees("Echo: while away")
 
 
+def test_a_reminder_gives_one_notice(user, gateway):
+    notices = []
+    user.desktop.tray.notify = lambda *notice: notices.append(notice)
+    gateway.cli("cron", "add", "--message", "Stretch", "--every", "30m", "--session", "other")
+    [job] = json.loads(gateway.cli("cron", "list", "--json").stdout)
+    gateway.cli("cron", "run", job["id"])
+    user.until(lambda: notices)
+    gateway.ask("later", "other")
+    user.until(lambda: notices[1:])
+    assert [text for _, text in notices] == ["Echo: Stretch", "Echo: later"]
+
+
 def test_quick_ask_the_console_and_another_look(user, gateway, opened):
     ask = user.desktop.ask
-    ask.bring_forward()
+    user.desktop.show_ask()
     user.say("Quickly", ask)
     user.sees("Echo: Quickly", ask)
     user.click("Open in the main window", ask)
@@ -147,6 +160,6 @@ def test_it_imports_without_posix_or_the_gateway():
     program = """
 import asyncio, subprocess, sys
 sys.modules.update(dict.fromkeys(["fcntl", "pwd", "resource", "termios", "uvloop", "mudbug.app"]))
-import mudbug.cli.desktop, mudbug.desktop.app
+import mudbug.cli.desktop, mudbug.desktop.start, mudbug.desktop.app
 """
     subprocess.run([sys.executable, "-c", program], check=True)

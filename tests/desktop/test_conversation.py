@@ -2,7 +2,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QColor, QDropEvent, QImage, QInputMethodEvent, QPixmap
-from PySide6.QtWidgets import QApplication, QTextBrowser
+from PySide6.QtWidgets import QApplication, QPushButton, QTextBrowser
 
 from mudbug.client.socket import Socket
 from mudbug.desktop.capture import RegionPicker
@@ -102,7 +102,7 @@ def test_stop_the_queue_commands_and_the_model_picker(fresh, newcomer, model):
     user.sees("local:owner")
 
     next(one for one in user.chat.composer.model.menu().actions() if one.text() == "fast").trigger()
-    user.until(lambda: user.chat.composer.model.text() in ("fast", "fake/small"))
+    user.until(lambda: user.chat.composer.model.text().strip() in ("fast", "fake/small"))
     user.say("Which one?")
     user.sees("Echo: Which one?")
     assert model.requests[-1]["model"] == "small"
@@ -152,6 +152,17 @@ def test_what_cannot_be_sent_says_why_and_is_kept(user, tmp_path):
     user.sees("Not sent.")
     assert user.chat.composer.text == long
     assert [file.name for file in user.chat.composer.files] == ["笔记.txt"]
+
+
+def test_a_picture_alone_is_a_message_and_one_that_comes_back_is_shown(user, gateway, model):
+    QImage(300, 300, QImage.Format.Format_RGB32).save(str(gateway.workspace / "chart.png"))
+    model.script("Here it is.\nMEDIA:chart.png")
+    paste_picture(user)
+    user.press(Qt.Key.Key_Return)
+    user.until(lambda: len(user.shown(TurnView)) and "chart.png" in user.chat._previews)
+    [chip] = [one for one in user.shown(QPushButton) if one.accessibleName() == "chart.png"]
+    assert chip.icon().availableSizes()[0].toTuple() == (240, 240)
+    assert "MEDIA" not in user.screen()
 
 
 def test_a_region_is_cut_in_the_screens_own_pixels(qtbot):

@@ -12,9 +12,7 @@ from tests.harness import PATIENCE
 
 def application():
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    app = QApplication.instance() or QApplication(["mudbug"])
-    app.setStyle("Fusion")
-    return app
+    return QApplication.instance() or QApplication(["mudbug", "-style", "Fusion"])
 
 
 class User:

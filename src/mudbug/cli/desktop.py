@@ -18,7 +18,8 @@ def desktop(ask: bool) -> None:
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise Unavailable("There is no screen here. Run this on a desktop, or use `mudbug chat`.")
     try:
-        from mudbug.desktop.app import main
+        from mudbug.desktop.start import start
+
+        start(Home.locate(), ask)
     except ImportError as error:
         raise Unavailable(f"Qt cannot load ({error}). docs/desktop.md lists the libraries to install.") from None
-    main(Home.locate(), ask)

@@ -1,18 +1,14 @@
-"""The client as a whole: one for each home, with its windows, its tray icon and its menu."""
+"""The client as a whole: its windows, its tray icon and its menu."""
 
 import hashlib
-import signal
-import time
 from functools import partial
 
-from PySide6.QtCore import QLockFile, QObject, QTimer, QUrl
-from PySide6.QtGui import QDesktopServices
-from PySide6.QtNetwork import QLocalServer, QLocalSocket
+from PySide6.QtCore import QObject, QTimer, QUrl
+from PySide6.QtGui import QCursor, QDesktopServices
 from PySide6.QtWidgets import QApplication, QMenu
 
 from mudbug.api.chat import SessionInfo
 from mudbug.client.client import session_path
-from mudbug.core.errors import Unavailable
 from mudbug.core.events import ApprovalRequested, Stored
 from mudbug.desktop import look
 from mudbug.desktop.chat import Context, new_session
@@ -57,6 +53,12 @@ class Desktop(QObject):
         if session:
             self.main.open(session)
         self.main.bring_forward()
+
+    def show_ask(self) -> None:
+        if not self.ask.isVisible():
+            screen = self._app.screenAt(QCursor.pos()) or self.ask.screen()
+            self.ask.move(screen.availableGeometry().center() - self.ask.rect().center())
+        self.ask.bring_forward()
 
     def choose(self, setting: str, value: str) -> None:
         setattr(self._prefs, setting, value)
@@ -106,7 +108,7 @@ class Desktop(QObject):
         menu, system = self.menu, say("As the system", "跟随系统")
         menu.clear()
         menu.addAction(say("Open Mudbug", "打开小龙虾"), self.show)
-        menu.addAction(say("Quick ask", "快速提问"), lambda: self.ask.bring_forward())
+        menu.addAction(say("Quick ask", "快速提问"), self.show_ask)
         menu.addAction(say("Open the console", "打开控制台"), self._open_console)
         menu.addAction(say("Connect to a gateway…", "连接网关…"), self._offer_connection)
         for setting, title, choices in (
@@ -168,50 +170,6 @@ class Desktop(QObject):
 
         path = session_path(event.session, "").rstrip("/")
         self.context.link.run(self, lambda client: client.request("GET", path, SessionInfo), tell, lambda _: None)
-
-
-def main(home: Home, ask: bool) -> None:
-    app = QApplication(["mudbug"])
-    app.setStyle("Fusion")
-    app.setApplicationName("Mudbug")
-    name, lock = f"mudbug-{_digest(str(home.root))}", QLockFile(str(home.state / "desktop.lock"))
-    lock.setStaleLockTime(0)  # stale only once its process has gone
-    if not lock.tryLock(0):
-        _knock(f"{name}-ask" if ask else name)
-        return
-    desktop = Desktop(app, home)
-    doors = {name: desktop.show, f"{name}-ask": lambda: desktop.ask.bring_forward()}
-    for door, act in doors.items():
-        _listen(desktop, door).newConnection.connect(act)
-    doors[f"{name}-ask" if ask else name]()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: app.exit())
-    ticker = QTimer(app, interval=500)  # Python sees a signal only while it runs
-    ticker.timeout.connect(lambda: None)
-    ticker.start()
-    app.aboutToQuit.connect(desktop.close)
-    app.exec()
-    lock.unlock()
-
-
-def _listen(owner: QObject, name: str) -> QLocalServer:
-    """Connecting is the whole message."""
-    server = QLocalServer(owner)
-    server.setSocketOptions(QLocalServer.SocketOption.UserAccessOption)
-    server.newConnection.connect(lambda: server.nextPendingConnection().deleteLater())
-    QLocalServer.removeServer(name)
-    server.listen(name)
-    return server
-
-
-def _knock(name: str) -> None:
-    socket = QLocalSocket()
-    for _ in range(100):  # the other may still be starting
-        socket.connectToServer(name)
-        if socket.waitForConnected(100):
-            return
-        time.sleep(0.05)
-    raise Unavailable("The desktop client is open, but does not answer. End it, then run this again.")
 
 
 def _digest(text: str) -> str:

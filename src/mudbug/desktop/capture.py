@@ -18,6 +18,7 @@ class RegionPicker(QWidget):
         self._picture = picture
         self._start, self._region = QPoint(), QRect()
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
         self.setCursor(Qt.CursorShape.CrossCursor)
         self.setGeometry(screen.geometry())
         self.showFullScreen()

@@ -5,8 +5,8 @@ from functools import partial
 from urllib.parse import quote
 
 from PySide6.QtCore import Qt, QTimer, QUrl
-from PySide6.QtGui import QDesktopServices, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtGui import QDesktopServices, QDragEnterEvent, QDropEvent, QImage, QPixmap
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from mudbug.api.chat import CommandList
 from mudbug.api.history import Revision, Revisions
@@ -91,7 +91,7 @@ class ChatView(QWidget):
 
     def show_model(self, own: str | None) -> None:
         self._own_model = own or ""
-        self.composer.model.setText(literal(brief(own or self._default_model, 32)))
+        self.composer.model.setText(" " + literal(brief(own or self._default_model, 32)))
 
     def answer(self, approval: str, answer: Answer) -> None:
         self._link.run(self, lambda client: client.answer(approval, answer), failed=self.complain)
@@ -109,6 +109,19 @@ class ChatView(QWidget):
             lambda copy: QDesktopServices.openUrl(QUrl.fromLocalFile(copy)),
             self.complain,
         )
+
+    def preview(self, path: str, chip: QPushButton) -> None:
+        key = self.conversation.key
+
+        def show(image: QImage) -> None:
+            self._previews[path] = image
+            if not image.isNull():
+                chip.setIcon(QPixmap.fromImage(image))
+
+        if path in self._previews:
+            show(self._previews[path])
+        else:
+            self._link.run(chip, partial(opening.thumbnail, session=key, path=path), show, lambda _: None)
 
     def offer_undo(self, turn: str) -> None:
         key = self.conversation.key
@@ -156,6 +169,7 @@ class ChatView(QWidget):
 
     def _follow(self, key: str) -> None:
         context = self._context
+        self._previews: dict[str, QImage] = {}
         self.conversation = Conversation(self, context.link, context.outbox, key)
         self.conversation.changed.connect(self._draw_soon)
         self.turns.show_conversation(self.conversation)

@@ -11,7 +11,7 @@ from mudbug.api.chat import CommandInfo
 from mudbug.desktop.capture import RegionPicker
 from mudbug.desktop.look import icon, say
 from mudbug.desktop.outbox import File
-from mudbug.desktop.widgets import STRETCH, brief, button, column, discard, row
+from mudbug.desktop.widgets import STRETCH, brief, button, column, discard, label, row
 
 MAX_FILES = 20
 MAX_FILE_BYTES = 25 * 2**20
@@ -28,16 +28,24 @@ class Entry(QTextEdit):
         self._composing = False
         self.setAcceptRichText(False)
         self.setTabChangesFocus(True)
-        self.setPlaceholderText(say("Ask anything, or type /", "给小龙虾发消息，输入 / 查看命令"))
-        self.setAccessibleName(self.placeholderText())
-        self.setFixedHeight(36)
+        # Qt's own placeholder is cut to the height of a Latin line.
+        self._hint = label(say("Ask anything, or type /", "给小龙虾发消息，输入 / 查看命令"), "muted")
+        self._hint.setParent(self.viewport())
+        self._hint.move(6, 4)
+        self.textChanged.connect(self._show_hint)
+        self.setAccessibleName(self._hint.text())
+        self.setFixedHeight(42)
         self.document().documentLayout().documentSizeChanged.connect(
-            lambda size: self.setFixedHeight(min(max(int(size.height()) + 2, 36), 200))
+            lambda size: self.setFixedHeight(min(max(int(size.height()) + 8, 42), 200))
         )
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
         self._composing = bool(event.preeditString())
         super().inputMethodEvent(event)
+        self._show_hint()
+
+    def _show_hint(self) -> None:
+        self._hint.setVisible(self.document().isEmpty() and not self._composing)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, commands = event.key(), self._composer.commands

@@ -10,6 +10,7 @@ from mudbug.core import events
 from mudbug.core.events import AnyEvent, CallDelta, Progress, StoredEvent, TurnEnded
 from mudbug.core.messages import Accepted
 from mudbug.desktop.link import Link
+from mudbug.desktop.markdown import Draft
 from mudbug.desktop.outbox import Outbox, Outgoing
 
 PAGE_TURNS = 100
@@ -19,7 +20,7 @@ PAGE_TURNS = 100
 class Turn:
     id: str
     events: list[StoredEvent] = field(default_factory=list)
-    draft: str = ""  # what the unfinished step has streamed
+    draft: Draft = field(default_factory=Draft)  # what the unfinished step has streamed
     activity: CallDelta | Progress | None = None
     version: int = 0
 
@@ -31,11 +32,12 @@ class Turn:
         self.version += 1
         match event:
             case events.TextDelta():
-                self.draft, self.activity = self.draft + event.text, None
+                self.draft.text += event.text
+                self.activity = None
             case CallDelta() | Progress():
                 self.activity = event
             case events.StepReset() | events.AssistantMessage() | TurnEnded():
-                self.draft, self.activity = "", None
+                self.draft, self.activity = Draft(), None
         if isinstance(event, events.Stored):
             self.events.append(event)
 
@@ -106,7 +108,7 @@ class Conversation(QObject):
     def _resume(self) -> None:
         """The gateway streams an unfinished step again from its start."""
         for turn in self.turns.values():
-            if turn.draft:
+            if turn.draft.text:
                 turn.add(events.StepReset(reason=""))
         self._read_queue()
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import aiohttp
+import msgspec
 import shiboken6
 from PySide6.QtCore import QObject, Qt, Signal
 
@@ -20,6 +21,7 @@ from mudbug.tasks import Tasks, backoff
 
 T = TypeVar("T")
 
+FAILURES = (MudbugError, OSError, msgspec.DecodeError)
 MISSED_TURNS = 5  # of each session, that are announced after a break
 
 
@@ -56,7 +58,7 @@ class Link(QObject):
         async def attempt() -> None:
             try:
                 self.post(owner, done, await work(self._client))
-            except (MudbugError, OSError) as error:
+            except FAILURES as error:
                 self.post(owner, failed or self.failed.emit, str(error))
 
         async def tracked() -> None:
@@ -73,7 +75,7 @@ class Link(QObject):
                 began = self._loop.time()
                 try:
                     await work(client)
-                except (MudbugError, OSError) as error:
+                except FAILURES as error:
                     broke(explain(error))
                 pauses = backoff(0.1, 3) if self._loop.time() - began > 3 else pauses
                 await asyncio.sleep(next(pauses))
@@ -85,6 +87,7 @@ class Link(QObject):
 
     def close(self) -> None:
         async def finish() -> None:
+            await asyncio.sleep(0)  # work that was only just given gets its first step, as a message its file
             await self._tasks.close()
             await self.http.close()
 

@@ -64,6 +64,7 @@ QMenu::item { padding: 6px 18px 6px 10px; border-radius: 6px; }
 QMenu::item:selected { background: @sunken; color: @ink; }
 QScrollBar:vertical { background: transparent; width: 10px; }
 QScrollBar::handle:vertical { background: @line; border-radius: 3px; margin: 2px; min-height: 36px; }
+QScrollBar::handle:vertical:disabled { background: none; }
 QScrollBar::add-line, QScrollBar::sub-line, QScrollBar::add-page, QScrollBar::sub-page { background: none; height: 0; }
 """
 TEXT = """
@@ -76,8 +77,8 @@ code, pre { font-family: @mono; font-size: 13px; }
 code { background: @sunken; }
 pre { white-space: pre-wrap; margin: 0; line-height: 125%; }
 table { border-collapse: collapse; }
-th, td { border: 1px solid @line; }
-th { background: @sunken; text-align: left; }
+td { border-bottom: 1px solid @line; }
+th { background: @sunken; }
 .c, .c1, .cm, .cp, .ch, .gu { color: @muted; }
 .k, .kn, .kd, .kc, .kr, .ow, .nt, .gd { color: @bad; }
 .s, .s1, .s2, .sa, .sb, .sd, .gi { color: @good; }
@@ -86,7 +87,7 @@ th { background: @sunken; text-align: left; }
 ICONS = {  # strokes on a grid of 24
     "plus": "M12 5v14M5 12h14",
     "send": "M12 19V5M6 11l6-6 6 6",
-    "stop": "M7 7h10v10H7z",
+    "stop": "M6 6h12v12H6z",
     "close": "M7 7l10 10M17 7L7 17",
     "region": "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
     "file": "M6 3h8l5 5v13H6zM14 3v5h5",

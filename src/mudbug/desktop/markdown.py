@@ -1,5 +1,6 @@
 """Markdown as blocks of Qt's rich text. Every tag in them is ours: the model's own stay text, and nothing loads."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,6 +15,7 @@ from markdown_it.token import Token
 from mudbug.desktop.look import say
 
 MAX_HIGHLIGHTED = 10_000  # characters
+LONG_TAIL = 600
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,16 @@ def _image(_: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
     return f'<a href="{escape(source)}">▣ {escape(label)} ({escape(unquote(source)[:60])})</a>'
 
 
+def _cell(_: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    """A `style` would take the cell's border away."""
+    side = str(tokens[index].attrs.get("style", "left")).removeprefix("text-align:")
+    return f'<{tokens[index].tag} align="{side}">'
+
+
 _parser = MarkdownIt("js-default", {"html": False, "breaks": True})
 _parser.add_render_rule("image", _image)
+_parser.add_render_rule("th_open", _cell)
+_parser.add_render_rule("td_open", _cell)
 _parser.add_render_rule("table_open", lambda *_: '<table width="100%" cellspacing="0" cellpadding="7">')
 
 
@@ -46,6 +56,24 @@ def blocks(text: str) -> tuple[Prose | Code, ...]:
         else:
             found.append(Prose(_parser.renderer.render(list(tokens), _parser.options, {})))
     return tuple(found)
+
+
+class Draft:
+    """Markdown that grows. Blocks that are finished are not parsed or drawn again."""
+
+    def __init__(self) -> None:
+        self.text = ""
+        self._settled: list[Prose | Code] = []
+        self._tail = 0  # where the rest begins
+
+    def blocks(self) -> list[Prose | Code]:
+        if len(tail := self.text[self._tail :]) > LONG_TAIL:
+            starts = [token.map[0] for token in _parser.parse(tail) if token.map and not token.level]
+            if len(starts) > 2:  # the last may yet turn out to belong to the one before
+                head = "".join(io.StringIO(tail, newline="").readlines()[: starts[-2]])
+                self._settled += blocks(head)
+                self._tail += len(head)
+        return [*self._settled, *blocks(self.text[self._tail :])]
 
 
 def highlighted(code: Code) -> str:

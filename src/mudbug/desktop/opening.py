@@ -5,6 +5,9 @@ import hashlib
 import re
 from pathlib import Path, PurePosixPath
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+
 from mudbug.client.client import Client
 from mudbug.files import write_new
 
@@ -13,6 +16,13 @@ DOCUMENTS = re.compile(
     r"\.(txt|md|mmd|log|json|ya?ml|toml|[ct]sv|html?|pdf|docx|xlsx|pptx|od[tsp]|ics|png|jpe?g|gif|webp|svg|mp[34]|wav|zip)",
     re.IGNORECASE,
 )
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+
+async def thumbnail(client: Client, session: str, path: str) -> QImage:
+    data = await client.download("/api/files", session=session, path=path)
+    fitted = (Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation)
+    return await asyncio.to_thread(lambda: QImage.fromData(data).scaled(400, 240, *fitted))
 
 
 async def fetch(client: Client, session: str, path: str, cache: Path) -> Path:

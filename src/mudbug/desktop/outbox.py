@@ -1,6 +1,7 @@
 """Messages that the gateway does not have yet. They wait on disk, and their ids make sending again safe."""
 
 import asyncio
+import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -27,7 +28,7 @@ class Outgoing(Struct):
     text: str
     files: list[File] = []
     uploaded: list[str] = []
-    id: str = field(default_factory=new_id)
+    id: str = field(default_factory=lambda: f"{time.time_ns()}-{new_id()}")  # sorts in the order of writing
 
 
 class Outbox(QObject):
@@ -42,7 +43,7 @@ class Outbox(QObject):
         self._folder = folder
         self._in_order = asyncio.Lock()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for file in sorted(folder.glob("*.json"), key=lambda file: file.stat().st_mtime_ns):
+        for file in sorted(folder.glob("*.json")):
             with suppress(msgspec.DecodeError):
                 self.send(msgspec.json.decode(file.read_bytes(), type=Outgoing))
 

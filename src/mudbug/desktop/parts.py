@@ -95,13 +95,15 @@ def _step(step: events.AssistantMessage, turn: Turn) -> Iterator[Part]:
 
 
 def _unfinished(turn: Turn) -> Iterator[Part]:
-    yield from blocks(turn.draft)
+    yield from turn.draft.blocks()
     match turn.activity:
         case events.CallDelta(tool=tool):
             yield Note(say(f"Preparing {tool}…", f"正在准备 {tool}…"))
         case events.Progress() as progress:
             yield Note(progress.label + (f" {progress.done / progress.total:.0%}" if progress.total else ""))
-        case None if not turn.draft and not isinstance(turn.events[-1], events.ApprovalRequested | events.ToolStarted):
+        case None if not turn.draft.text and not isinstance(
+            turn.events[-1], events.ApprovalRequested | events.ToolStarted
+        ):
             yield Note(say("Thinking…", "思考中…"))
 
 

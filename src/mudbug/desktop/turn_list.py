@@ -16,7 +16,7 @@ from mudbug.desktop.widgets import discard
 MAX_WIDTH = 760
 MARGIN = 20
 GUESSED_HEIGHT = 200  # of a turn that has not been in sight
-WAITING = ""  # the id of the last row, which holds the messages that have no turn yet
+WAITING = "waiting"  # the id of the last row, which holds the messages that have no turn yet
 
 
 class TurnList(QAbstractScrollArea):
@@ -123,6 +123,7 @@ class TurnList(QAbstractScrollArea):
         if not bar.isSliderDown():
             bar.setRange(0, max(tops[-1] - room, 0))
             bar.setValue(tops[first] - y)
+        bar.setEnabled(bar.maximum() > 0)
         self._placing = False
 
 

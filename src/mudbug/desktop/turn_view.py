@@ -5,14 +5,15 @@ from html import escape
 from pathlib import PurePosixPath
 from typing import Protocol
 
-from PySide6.QtCore import QUrl, Signal
+from PySide6.QtCore import QSize, QUrl, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from mudbug.core.approval import Answer
 from mudbug.core.events import REPEATABLE, TurnEnded
 from mudbug.desktop.look import icon, say
 from mudbug.desktop.markdown import Code, Prose, highlighted
+from mudbug.desktop.opening import PICTURES
 from mudbug.desktop.parts import Document, Fold, Footer, Note, Part, Question, Said
 from mudbug.desktop.widgets import STRETCH, Text, box, brief, button, column, discard, label, monospaced, row
 
@@ -41,6 +42,7 @@ class Actions(Protocol):
     def answer(self, approval: str, answer: Answer) -> None: ...
     def open_link(self, url: QUrl) -> None: ...
     def open_file(self, path: str) -> None: ...
+    def preview(self, path: str, chip: QPushButton) -> None: ...
     def offer_undo(self, turn: str) -> None: ...
 
 
@@ -93,11 +95,19 @@ class TurnView(QWidget):
             case Question():
                 return self._question(part)
             case Document():
-                name = brief(PurePosixPath(part.path).name, 50)
-                chip = button(name, lambda: self._actions.open_file(part.path), icon=icon("file", "bad"), tip=part.path)
+                chip = self._file(part.path)
                 return box(row(STRETCH, chip) if part.mine else row(chip, STRETCH))
             case Footer():
                 return self._footer(part.ending)
+
+    def _file(self, path: str) -> QWidget:
+        name = brief(PurePosixPath(path).name, 50)
+        chip = button(name, lambda: self._actions.open_file(path), icon=icon("file", "bad"), tip=path)
+        if path.lower().endswith(PICTURES):
+            chip.setText("")
+            chip.setIconSize(QSize(200, 120))
+            self._actions.preview(path, chip)
+        return chip
 
     def _call(self, fold: Fold) -> QWidget:
         mark, tone, *status = STATUSES[fold.status]
@@ -136,7 +146,10 @@ class TurnView(QWidget):
             label(say(f"Until {until}", f"将等待至 {until}"), "muted"),
         )
         choices = [choice(answer, text) for answer, text in approval.choices.items()]
-        wide = sum(one.sizeHint().width() + 30 for one in choices) > self.width() - 28
+        wide = (
+            sum(map(self.fontMetrics().horizontalAdvance, approval.choices.values())) + 34 * len(choices)
+            > self.width() - 28
+        )
         body = column(
             head,
             label("\n".join(approval.reasons), "muted", wrap=True),

@@ -87,7 +87,7 @@ def label(text: str = "", tone: str = "", wrap: bool = False) -> QLabel:
 def button(
     text: str, act: Callable[[], object] | None = None, style: str = "", icon: QIcon | None = None, tip: str = ""
 ) -> QPushButton:
-    made = QPushButton(icon or QIcon(), literal(text))
+    made = QPushButton(icon or QIcon(), literal(f" {text}" if icon and text else text))
     made.setProperty("look", style)
     made.setCursor(Qt.CursorShape.PointingHandCursor)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)

@@ -85,6 +85,7 @@ class MainWindow(Window):
         self.resize(1080, 760)
         self.show_state()
         self._list()
+        self.chat.setFocus()
 
     def open(self, key: str) -> None:
         super().open(key)
