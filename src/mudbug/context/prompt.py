@@ -29,6 +29,8 @@ SITUATIONS: dict[Situation, str] = {
     "with the result.",
 }
 
+IN_APP = "It is in a chat app ({}), where a path opens nothing: a line MEDIA:path in your reply sends that file."
+
 MODULES: dict[Situation, tuple[str, ...]] = {
     "private": ("IDENTITY.md", "SOUL.md", "AGENTS.md", "TOOLS.md", "USER.md", "MEMORY.md"),
     "group": ("IDENTITY.md", "SOUL.md", "AGENTS.md", "TOOLS.md", "MEMORY.md"),
@@ -56,7 +58,9 @@ def joined(layers: list[Layer], room: int) -> str:
 
 
 def base_layers(scope: Scope) -> list[Layer]:
-    return [layer("base", f"{BASE} {SITUATIONS[scope.session.situation]}")]
+    address = scope.session.address
+    app = f" {IN_APP.format(address.channel)}" if address else ""
+    return [layer("base", f"{BASE} {SITUATIONS[scope.session.situation]}{app}")]
 
 
 def workspace_layers(scope: Scope) -> list[Layer]:

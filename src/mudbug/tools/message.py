@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError, NotFound
 from mudbug.core.messages import Incoming
-from mudbug.core.scope import CHILD, Session, chat_of, root_key
+from mudbug.core.scope import CHILD, LOCAL_OWNER, Session, chat_of, identity_prefix, root_key
 from mudbug.core.taint import tainted
 from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
@@ -55,12 +55,21 @@ class Messenger:
         await self.services[Inbox].submit(
             Incoming(session=chat.key, sender=turn.message.sender, text=text, origin="delivered", untrusted=untrusted)
         )
+        if chat.address is None:
+            return Output("It is in the console. A terminal shows only your reply, so give any paths there too.")
         return Output(f"It is in the outbox for {_name(chat)}.")
+
+    async def _here(self, turn: Turn) -> str:
+        """A job that belongs to no conversation writes where its result goes."""
+        key = root_key(turn.scope.session.key)
+        if key == identity_prefix(LOCAL_OWNER):
+            return await self.services[Database].write(self.services[Inbox].owners_session)
+        return key
 
     async def _find(self, to: str, turn: Turn) -> Session:
         db, configured = self.services[Database], self.services[Settings].config.channels
         if not to:
-            return await sessions.get(db, root_key(turn.scope.session.key))
+            return await sessions.get(db, await self._here(turn))
         chats = [
             s
             for s in await sessions.on_platforms(db)
@@ -96,6 +105,6 @@ def tools(services: Services) -> list[Tool[Any]]:
             effect="send",
             run=messenger.send,
             stakes=messenger.stakes,
-            summary=lambda message: message.to or "here",
+            summary=lambda message: " ".join([message.to or "here", *message.files]),
         )
     ]
