@@ -89,6 +89,7 @@ def test_deep_research_fans_out_and_writes_its_report_with_no_question(fresh, mo
         "400 tonnes",
         "500 tonnes",
     ]
+    assert f"{site.url}/east" in [session["title"] for session in gateway.get("/api/sessions")["sessions"]]
 
 
 def test_doubao_chat_asks_that_model_alone(fresh, model):

@@ -50,7 +50,8 @@ class Incoming(Struct, kw_only=True, omit_defaults=True):
     job: str | None = None  # names the background work that it is part of, which has a budget of its own
     cause: str | None = None  # the run, or the first turn, that it follows from
     fresh: bool = False  # its turn starts with an empty context
-    # These two take effect only if this message creates the session.
+    # These three take effect only if this message creates the session.
+    title: str = ""  # a person's first words, when empty
     lane: Lane = "main"
     situation: Situation = "private"
 

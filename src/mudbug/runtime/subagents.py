@@ -66,6 +66,7 @@ class Subagents:
             model=model or limits.model or turn.message.model or parent.settings.model,
             job=task.job,
             cause=task.cause,
+            title=task.label,
             lane="sub",
             situation="group" if parent.situation == "group" else "subagent",
         )

@@ -68,16 +68,18 @@ class Runs:
         run.status, run.session = "running", job.session if job.in_session else self._own_session(job)
         schedule.save_run(tx, run, job)
         late = f", which was due {times.local(job, run.due_at)}" if run.late else ""
+        tongue = _say(job, "", " The user writes in Chinese.")  # which a fresh context cannot tell
         message = Incoming(
             session=run.session or "",
             sender=job.maker,
-            text=f"[This is the job {job.name!r}{late}. Do it now, and do not schedule it again.]\n{text}",
+            text=f"[This is the job {job.name!r}{late}. Do it now, and do not schedule it again.{tongue}]\n{text}",
             origin="system",
             untrusted=job.untrusted or run.untrusted,
             model=job.model,
             job=job.id,
             cause=run.id,
             fresh=not (job.in_session or job.remembers),
+            title="" if job.in_session else job.name,
             lane="main" if job.in_session else "cron",
             situation=_situation(job, "private" if job.in_session else "scheduled"),
         )

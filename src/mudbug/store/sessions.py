@@ -39,7 +39,7 @@ def from_row(row: Row) -> Session:
 def touch(tx: Transaction, message: Incoming) -> Session:
     """Create the message's session, or bring it up to date."""
     words = message.text if message.origin == "person" and not message.text.startswith("/") else ""
-    title = " ".join(words[: TITLE_LENGTH * 4].replace("\0", "").split())[:TITLE_LENGTH]
+    title = " ".join((message.title or words)[: TITLE_LENGTH * 4].replace("\0", "").split())[:TITLE_LENGTH]
     language = language_of(words)
     address = message.address and to_json(msgspec.structs.replace(message.address, reply_to=None))
     now = time.time()
