@@ -64,7 +64,8 @@ async def runs(client: Client, job: str | None, limit: int, as_json: bool) -> No
     found = (await client.request("GET", "/api/runs", Runs, job=job, limit=limit)).runs
     if as_json:
         return echo_json(found)
-    rows = ((run.due_at, run.job, _status(run), " ".join(run.detail.split())[:80]) for run in found)
+    names = {job.id: job.name for job in (await client.request("GET", "/api/jobs", Jobs)).jobs}
+    rows = ((run.due_at, names.get(run.job, run.job), _status(run), " ".join(run.detail.split())[:80]) for run in found)
     return echo_table(("Due", "Job", "Status", "Detail"), rows, "Nothing has run yet.")
 
 

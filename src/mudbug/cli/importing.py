@@ -32,7 +32,7 @@ def openclaw(path: Path, yes: bool, stopped: bool, as_json: bool) -> None:
     with home.lock() if yes else nullcontext():
         settings = Settings(home)
         items = run(_import(settings, path, yes))
-        (echo_json if as_json else _report)(items)
+        echo_json(items) if as_json else _report(items, done=yes)
         if not yes:
             click.echo("\nThat was a preview. To do it, add --yes.", err=True)
         elif stopped or (sys.stdin.isatty() and not as_json and click.confirm("\nHas OpenClaw stopped for good?")):
@@ -50,7 +50,7 @@ def offer(settings: Settings, interactive: bool) -> None:
     if not interactive:
         click.echo(f"OpenClaw's folder is at {USUAL}. To see what would move in: mudbug import openclaw")
         return
-    _report(run(_import(settings, USUAL, apply=False)))
+    _report(run(_import(settings, USUAL, apply=False)), done=False)
     if click.confirm(f"\nMove this in from {USUAL}? That folder is left as it is", default=True):
         run(_import(settings, USUAL, apply=True))
         _say_paused(USUAL)
@@ -65,12 +65,13 @@ async def _import(settings: Settings, path: Path, apply: bool) -> list[Item]:
         return work.plan.items
 
 
-def _report(items: list[Item]) -> None:
+def _report(items: list[Item], done: bool) -> None:
     counts, kinds = Counter((item.kind, item.status) for item in items), Counter(item.kind for item in items)
     rows = (
         (f"{kind}s", n, *(counts[kind, status] for status in ("moved", "already", "left"))) for kind, n in kinds.items()
     )
-    echo_table(("", "Found", "Moved", "Moved before", "Left"), rows, "There is nothing to import.")
+    headings = ("", "Found", "Moved" if done else "Would move", "Moved before", "Left")
+    echo_table(headings, rows, "There is nothing to import.")
     left = [f"- {item.kind} {item.id}: {item.note}" for item in items if item.status == "left"]
     if left:
         echo("\n".join(["\nLeft behind:", *left]))

@@ -143,6 +143,6 @@ async def _change(client: Client, who: str, change: safety.PersonChange) -> None
 async def logs(client: Client, limit: int, session: str | None, as_json: bool) -> None:
     """Show the latest actions: who, what, the decision and the outcome."""
     entries = (await client.request("GET", "/api/audit", safety.AuditLog, limit=limit, session=session)).entries
-    rows = ((e.at, e.who, f"{e.tool} {e.summary}", e.decision, e.outcome) for e in entries)
+    rows = ((e.at, e.who, " ".join([e.tool, *e.summary.split()]), e.decision, e.outcome) for e in entries)
     headings = ("Time", "Who", "Action", "Decision", "Outcome")
     return echo_json(entries) if as_json else echo_table(headings, rows, "No tool has been used yet.")

@@ -52,7 +52,8 @@ def _document(data: bytes, suffix: str) -> str:
         text = _workbook(data) if suffix in WORKBOOKS else _prose(data, suffix)
     except Exception as error:
         raise MudbugError(
-            f"This is not a readable {suffix} file ({error!r}). It may be damaged, or locked with a password."
+            f"This is not a readable {suffix} file ({error!r}). It may be damaged, locked with a password, "
+            "or text under the wrong ending."
         ) from None
     return text if text.strip() else "[It holds no text. It may be a scan.]"
 

@@ -29,7 +29,7 @@ class Timing(Struct, kw_only=True, forbid_unknown_fields=True):
     name: str = ""
 
 
-class Cron(Timing, kw_only=True):
+class Cron(Timing, kw_only=True, omit_defaults=True):
     action: Literal["add", "list", "remove", "pause", "resume", "run"] = "add"
     id: str = ""
     reminder: Annotated[bool, Meta(description="just send `message`")] = False
@@ -66,7 +66,9 @@ class Scheduling:
         return Output(f"Scheduled. Tell the user when it runs next.\n{_describe(job)}")
 
     async def cron_stakes(self, arguments: Cron, turn: Turn) -> Stakes:
-        return Stakes(standing=arguments.action != "list")
+        given = {"action": arguments.action} | msgspec.to_builtins(arguments)
+        detail = "\n".join(["cron", *(f"{name}: {value}" for name, value in given.items())])
+        return Stakes(standing=arguments.action != "list", detail=detail)
 
     async def watch_stakes(self, arguments: Watch, turn: Turn) -> Stakes:
         job = await self._draft(arguments, turn)  # which refuses where there is no sandbox

@@ -81,7 +81,7 @@ class Mailer:
         criteria = [part for pair in keys.items() if pair[1] for part in pair] + ["UNSEEN"] * arguments.unread
         mailbox, account = self.open()
         found = await asyncio.to_thread(mailbox.search, account, arguments.folder, criteria, arguments.limit)
-        lines = [f"{id}{' (unread)' * new} | {m['Date']} | {m['From']} | {m['Subject']}" for id, new, m in found]
+        lines = [f"{id}{' (unread)' * new} | {_envelope(m)}" for id, new, m in found]
         return Output("\n".join(lines) or "No mail matches.", untrusted=bool(lines))
 
     async def read(self, arguments: Read, turn: Turn) -> Output:
@@ -116,7 +116,7 @@ class Mailer:
         mailbox, account = self.open()
         criteria = ["UID", ",".join(map(str, arguments.ids))]
         found = await asyncio.to_thread(mailbox.search, account, arguments.folder, criteria, len(arguments.ids))
-        lines = [f"{m['From']} | {m['Subject']}" for _, _, m in found]
+        lines = [_envelope(message) for _, _, message in found]
         return Stakes(detail="\n".join([arguments.summary, *lines]), sorts_mail=True)
 
     async def draft(self, letter: Letter, turn: Turn) -> Output:
@@ -143,6 +143,10 @@ class Mailer:
         if not account.address:
             raise MudbugError("Mail is not set up. The owner sets address, password, imap and smtp under [mail].")
         return mailbox, account
+
+
+def _envelope(message: "EmailMessage") -> str:
+    return " | ".join(str(message[name]) for name in ("Date", "From", "Subject") if message[name])
 
 
 def _compose(letter: Letter, account: Mail, turn: Turn) -> "EmailMessage":

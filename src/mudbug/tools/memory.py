@@ -19,6 +19,10 @@ from mudbug.plugins import Services
 
 SEARCH_TOKENS = 1500
 MAX_NOTE_CHARACTERS = 4000
+UNVERIFIED = (
+    ", as unverified: there is outside content in this conversation, so only a search will find the note. "
+    "Tell the user that saying it again after /new keeps it for good"
+)
 
 
 class Search(Struct, forbid_unknown_fields=True):
@@ -59,9 +63,7 @@ class MemoryTools:
             raise MudbugError("`text` is empty.")
         await serially(lambda: notes.notes_of(self.services[Settings].home, turn.scope.workspace).append(path, lines))
         self.services[Library].notebook(turn.scope.workspace).shelf.note_write(path)
-        return Output(
-            f"Saved to {path}{', as unverified: there is outside content in this conversation' if source else ''}."
-        )
+        return Output(f"Saved to {path}{UNVERIFIED if source else ''}.")
 
 
 def tools(services: Services) -> list[Tool[Any]]:

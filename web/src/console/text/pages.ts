@@ -45,6 +45,7 @@ export default {
     pause: ['Pause', '暂停'],
     resume: ['Resume', '恢复'],
     paused: ['Paused', '已暂停'],
+    over: ['Over', '已结束'],
     late: ['Late', '延迟'],
     next: ['next {time}, {gap}', '下次 {time}（{gap}）'],
     dailyAt: ['Every day at {time}', '每天 {time}'],

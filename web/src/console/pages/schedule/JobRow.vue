@@ -13,6 +13,7 @@ import StatusBadge from '../../ui/StatusBadge.vue'
 const { job } = defineProps<{ job: Shapes['Job']; heartbeat?: boolean }>()
 const emit = defineEmits<{ changed: [] }>()
 
+const over = computed(() => !job.enabled && !!job.at && new Date(job.at) <= new Date())
 const rhythm = computed(() => {
   const [, minute, hour, days] = /^(\d+) (\d+) \* \* (\*|1-5)$/.exec(job.cron ?? '') ?? []
   if (days) return t(days === '*' ? 'schedule.dailyAt' : 'schedule.weekdaysAt', { time: `${hour!.padStart(2, '0')}:${minute!.padStart(2, '0')}` })
@@ -27,7 +28,7 @@ const remove = () => attempt(() => api('delete', '/api/jobs/{id}', { id: job.id 
   <li class="row">
     <IconTile :icon="heartbeat ? HeartPulse : job.reminder ? Bell : CalendarClock" :muted="!job.enabled" />
     <div class="min-w-48 flex-1">
-      <p :title="job.message" class="text-sm font-medium wrap-anywhere">{{ heartbeat ? t('schedule.heartbeat') : job.name }} <StatusBadge v-if="!job.enabled">{{ t('schedule.paused') }}</StatusBadge></p>
+      <p :title="job.message" class="text-sm font-medium wrap-anywhere">{{ heartbeat ? t('schedule.heartbeat') : job.name }} <StatusBadge v-if="!job.enabled">{{ t(over ? 'schedule.over' : 'schedule.paused') }}</StatusBadge></p>
       <p class="hint">
         {{ rhythm }}<template v-if="job.cron && job.timezone"> ({{ job.timezone }})</template>
         <template v-if="job.next_run"> · {{ t('schedule.next', { time: moment(job.next_run), gap: relative(job.next_run) }) }}</template>
@@ -36,7 +37,7 @@ const remove = () => attempt(() => api('delete', '/api/jobs/{id}', { id: job.id 
     </div>
     <div class="ml-auto flex gap-1">
       <AppButton small @click="act('run')">{{ t('schedule.run') }}</AppButton>
-      <AppButton look="quiet" small :icon="job.enabled ? Pause : Play" :label="t(job.enabled ? 'schedule.pause' : 'schedule.resume')" @click="act(job.enabled ? 'pause' : 'resume')" />
+      <AppButton v-if="!over" look="quiet" small :icon="job.enabled ? Pause : Play" :label="t(job.enabled ? 'schedule.pause' : 'schedule.resume')" @click="act(job.enabled ? 'pause' : 'resume')" />
       <RemoveButton v-if="!heartbeat" :name="job.name" @remove="remove" />
     </div>
   </li>
