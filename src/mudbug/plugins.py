@@ -70,7 +70,7 @@ def collect(kind: str, services: Services) -> list[Any]:
 def require(extra: str, module: str, feature: str) -> None:
     """Check, without importing it, that an extra's module is installed."""
     if find_spec(module) is None:
-        raise Unavailable(f"{feature} needs the `{extra}` extra. Run: {install_command(extra)}")
+        raise Unavailable(f"{feature} needs the `{extra}` extra. Run `{install_command(extra)}`.")
 
 
 def install_command(*extras: str) -> str:
