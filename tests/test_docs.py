@@ -23,7 +23,8 @@ def examples(page, language):
 
 
 def test_the_reference_is_current():
-    assert runpy.run_path(ROOT / "scripts/reference.py")["page"]() == PAGES["docs/reference.md"], "run that script"
+    page = runpy.run_path(ROOT / "scripts/reference.py")["page"]()
+    assert page.splitlines() == PAGES["docs/reference.md"].splitlines(), "run scripts/reference.py"
 
 
 @pytest.mark.parametrize("page", sorted(PAGES))

@@ -14,7 +14,8 @@ def test_the_tutorials_plugin_is_picked_up_with_no_message_lost(fresh, model, tm
     (source / "pyproject.toml").write_text(manifest)
     (source / "mudbug_letters.py").write_text(code)
     gateway = fresh.with_plugins(site).start()
-    subprocess.run([need("uv"), "pip", "install", "-q", "-p", sys.executable, "--target", site, source], check=True)
+    install = [need("uv"), "pip", "install", "-q", "--no-cache"]  # its files are edited below, and would be hard links
+    subprocess.run([*install, "-p", sys.executable, "--target", site, source], check=True)
     assert json.loads(gateway.cli("plugins", "list", "--json").stdout)[0]["provides"] == ["tools:letters"]
 
     model.script(step := held("Slow"))
@@ -27,7 +28,6 @@ def test_the_tutorials_plugin_is_picked_up_with_no_message_lost(fresh, model, tm
     wait_for(lambda: gateway.replies() == ["Slow", "Echo: second"])
     assert gateway.use(model, ("count_letters", {"text": "crayfish!"})) == ["8 letters"]
 
-    (site / "mudbug_letters.py").unlink()  # it is a hard link into the installer's cache
     (site / "mudbug_letters.py").write_text("import nothing_of_the_kind")
     assert "nothing_of_the_kind" in gateway.cli("plugins", "reload", ok=False).stderr
     assert gateway.restart().ask("still here") == "Echo: still here"
