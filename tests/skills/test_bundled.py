@@ -89,6 +89,7 @@ def test_deep_research_fans_out_and_writes_its_report_with_no_question(fresh, mo
         "400 tonnes",
         "500 tonnes",
     ]
+    assert gateway.get("/api/history")["revisions"][0]["label"]["title"].lstrip("#*- ").startswith(site.url)
     assert f"{site.url}/east" in [session["title"] for session in gateway.get("/api/sessions")["sessions"]]
 
 

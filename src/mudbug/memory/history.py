@@ -123,5 +123,8 @@ class RecordedTools:
 
 
 def _label(turn: Turn) -> Label:
-    title = " ".join(turn.message.text[:240].split())[:60]
+    text = turn.message.text[:1000]
+    if turn.message.origin == "system":  # without the instruction that leads a job or a subagent's report
+        text = re.sub(r"^\[.*\]\n", "", text)
+    title = " ".join(text.split())[:60]
     return Label(cause="turn", title=title, turn=turn.id, session=turn.scope.session.key)
