@@ -93,7 +93,7 @@ def test_a_week(week, open_page):
     move_in_from_openclaw(week)
     connect(week.gateway, week.telegram)
     week.page = open_page(week.cli("console").split()[-1], locale="zh-CN")
-    for day in (monday, tuesday, wednesday, thursday, friday, saturday):
+    for day in (monday, tuesday, wednesday, thursday, friday, saturday, sunday):
         day(week)
         assert not week.model.steps
 
@@ -270,3 +270,19 @@ def saturday(week):
     assert "Tangerine" not in week.context
     assert [(message.chat, message.file) for message in sent if message.file] == [(telegram.room, b"19:00, beer")]
     assert not (week.gateway.workspace / "plan.md").exists()
+
+
+def sunday(week):
+    """Two things are forgotten, one in the chat and one in the console."""
+    question = week.text("忘掉车位吧", tool("forget", text="B2 层"), until="忘掉以下内容")[-1]
+    assert "47 号车位" in question.text
+    week.text("好", "忘掉了。")
+    week.cli("ask", "--session", "parking", "我的车停在哪个车位？")
+    assert "B2" not in week.context
+    assert "memory/" in week.text("/undo", until="撤销“忘掉车位吧”")[-1].text
+
+    week.visit("/memory").get_by_role("searchbox").fill("Tangerine")
+    week.page.get_by_role("button", name="忘掉“Tangerine”").click()
+    expect(week.page.get_by_role("dialog")).to_contain_text("The boat is called")
+    week.page.get_by_role("button", name="忘掉", exact=True).click()
+    wait_for(lambda: "Tangerine" not in (week.gateway.workspace / "MEMORY.md").read_text())

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from mudbug.core.events import Effect
 from mudbug.core.messages import Attachment, ToolCall
@@ -33,7 +33,7 @@ class Stakes:
     sandboxed: bool = False  # of an "execute"
     private: bool = False  # it shows the model something that needs a yes every time, such as the screen
     skill: bool = False  # it saves a skill, which the owner reads first
-    sorts_mail: bool = False  # of a "send" that only moves or marks mail within its account
+    question: Literal["mailbox", "forget"] | None = None  # asked in place of that of its effect
     mcp: str = ""  # the MCP tool that it hands its arguments to, unless that only reads a closed world
     domains: tuple[str, ...] = ()  # the grants that it needs
     folders: tuple[str, ...] = ()

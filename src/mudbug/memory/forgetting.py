@@ -4,6 +4,7 @@ import asyncio
 import re
 import shutil
 from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 
 from mudbug.api.memory import ForgetRequest, Forgotten, Hit
@@ -31,8 +32,9 @@ BACKUPS = (
 
 
 async def forget(
-    library: Library, history: History, db: Database, workspace: Path, request: ForgetRequest
+    library: Library, history: History, db: Database, workspace: Path, request: ForgetRequest, in_turn: bool = False
 ) -> Forgotten:
+    """`in_turn`, the change to the notes is part of that turn's commit, and so of its /undo."""
     if not request.text.strip():
         raise MudbugError("Say what to forget: some words of the line.")
     pattern, notebook = re.compile(re.escape(request.text.strip()), re.IGNORECASE), library.notebook(workspace)
@@ -50,7 +52,8 @@ async def forget(
     agreed = {(hit.path, hit.text) for hit in request.confirm}  # a line may have moved since the preview
     lines = [hit for hit in lines if (hit.path, hit.text) in agreed]
     messages = {hit: id for hit, id in messages.items() if (hit.path, hit.text) in agreed}
-    await history.change(workspace, "forget", f"Forget {len(lines)} lines", lambda: _remove(workspace, lines))
+    remove = partial(_remove, workspace, lines)
+    await (serially(remove) if in_turn else history.change(workspace, "forget", f"Forget {len(lines)} lines", remove))
     await db.write(lambda tx: said.forget(tx, list(messages.values())), durable=True)
     if request.purge:
         texts = sorted({fact(hit.text) for hit in [*lines, *messages]}, key=len, reverse=True)

@@ -27,6 +27,7 @@ RULES = {
     "exec": Rule("Run a command in the sandbox", "在沙箱中运行命令", members_answer=True),
     "unconfined": Rule("Run a command UNCONFINED, with all your rights", "不经沙箱（无任何隔离）运行命令"),
     "delete": Rule("Delete a file", "删除文件", members_answer=True),
+    "forget": Rule("Forget these", "忘掉以下内容", members_answer=True),
     "erase": Rule("Delete something that /undo cannot bring back", "删除 /undo 无法恢复的内容"),
     "send": Rule("Send this", "发送以下内容"),
     "mailbox": Rule("Move or mark these mails", "移动或标记这些邮件"),
@@ -96,6 +97,8 @@ def _forbidden(tool: Tool[Any], stakes: Stakes, scope: Scope, config: Config) ->
 
 
 def _by_effect(tool: Tool[Any], stakes: Stakes, scope: Scope, config: Config, taint: bool) -> list[Question]:
+    if stakes.question:
+        return [Question(stakes.question, lasting=stakes.question == "mailbox")]
     match tool.effect:
         case "execute" if not stakes.sandboxed:
             return [Question("unconfined")]
@@ -106,8 +109,6 @@ def _by_effect(tool: Tool[Any], stakes: Stakes, scope: Scope, config: Config, ta
             return [Question("delete", lasting=True) if inside else Question("erase")]
         case "send" if stakes.mcp:
             return [] if taint else [Question("mcp", stakes.mcp, lasting=True)]
-        case "send" if stakes.sorts_mail:
-            return [Question("mailbox", lasting=True)]
         case "write" if stakes.skill:
             return [Question("skill")]
         case "send" if stakes.recipients is None:

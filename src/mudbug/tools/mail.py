@@ -117,7 +117,7 @@ class Mailer:
         criteria = ["UID", ",".join(map(str, arguments.ids))]
         found = await asyncio.to_thread(mailbox.search, account, arguments.folder, criteria, len(arguments.ids))
         lines = [_envelope(message) for _, _, message in found]
-        return Stakes(detail="\n".join([arguments.summary, *lines]), sorts_mail=True)
+        return Stakes(detail="\n".join([arguments.summary, *lines]), question="mailbox")
 
     async def draft(self, letter: Letter, turn: Turn) -> Output:
         mailbox, account = self.open()

@@ -1,24 +1,28 @@
-"""`memory_search` and `remember`."""
+"""`memory_search`, `remember` and `forget`."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from mudbug.api.memory import ForgetRequest, Forgotten, Hit
 from mudbug.config.live import Settings
 from mudbug.core import tokens
-from mudbug.core.errors import MudbugError
+from mudbug.core.errors import MudbugError, NotFound
 from mudbug.core.events import ToolResult
-from mudbug.core.tool import Output, Tool
+from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
 from mudbug.files import serially
-from mudbug.memory import notes, recall
+from mudbug.memory import forgetting, notes, recall
+from mudbug.memory.history import History
 from mudbug.memory.library import Library
 from mudbug.memory.ranking import within
 from mudbug.plugins import Services
+from mudbug.store.database import Database
 
 SEARCH_TOKENS = 1500
 MAX_NOTE_CHARACTERS = 4000
+MAX_FORGOTTEN = 30  # as many as a person will read before saying yes
 UNVERIFIED = (
     ", as unverified: there is outside content in this conversation, so only a search will find the note. "
     "Tell the user that saying it again after /new keeps it for good"
@@ -32,6 +36,10 @@ class Search(Struct, forbid_unknown_fields=True):
 class Remember(Struct, forbid_unknown_fields=True):
     text: Annotated[str, Meta(max_length=MAX_NOTE_CHARACTERS)]
     importance: Literal["short", "long", "lesson"] = "short"
+
+
+class Forget(Struct, forbid_unknown_fields=True):
+    text: Annotated[str, Meta(min_length=1, max_length=1000, description="exact words, as memory_search shows them")]
 
 
 @dataclass
@@ -65,6 +73,29 @@ class MemoryTools:
         self.services[Library].notebook(turn.scope.workspace).shelf.note_write(path)
         return Output(f"Saved to {path}{UNVERIFIED if source else ''}.")
 
+    async def forget(self, arguments: Forget, turn: Turn) -> Output:
+        done = await self._forgetting(arguments, turn, confirm=await self._matches(arguments, turn))
+        return Output(
+            f"Forgotten: {len(done.matches)}. This conversation sees it until /new. Transcripts and the history keep "
+            "it until the owner runs `mudbug memory forget --purge`."
+        )
+
+    async def forget_stakes(self, arguments: Forget, turn: Turn) -> Stakes:
+        lines = (" ".join(hit.text.split())[:200] for hit in await self._matches(arguments, turn))
+        return Stakes(detail="\n".join(lines), question="forget")
+
+    async def _matches(self, arguments: Forget, turn: Turn) -> list[Hit]:
+        if not (matches := (await self._forgetting(arguments, turn)).matches):
+            raise NotFound("No note or message holds those words. Find the exact ones with memory_search.")
+        if len(matches) > MAX_FORGOTTEN:
+            raise MudbugError(f"{len(matches)} lines hold that, and {MAX_FORGOTTEN} is the limit. Give more words.")
+        return matches
+
+    async def _forgetting(self, arguments: Forget, turn: Turn, confirm: list[Hit] | None = None) -> Forgotten:
+        parts = self.services[Library], self.services[History], self.services[Database]
+        request = ForgetRequest(text=arguments.text, confirm=confirm)
+        return await forgetting.forget(*parts, turn.scope.workspace, request, in_turn=True)
+
 
 def tools(services: Services) -> list[Tool[Any]]:
     do = MemoryTools(services)
@@ -84,5 +115,15 @@ def tools(services: Services) -> list[Tool[Any]]:
             effect="write",
             run=do.remember,
             summary=lambda arguments: arguments.text[:80],
+        ),
+        Tool(
+            name="forget",
+            description="Forget every note line and past message that holds some words. The user is asked first.",
+            keywords="erase 忘记 忘掉 忘了 删除记忆",
+            arguments=Forget,
+            effect="delete",
+            run=do.forget,
+            stakes=do.forget_stakes,
+            summary=lambda _: "",  # the audit log would keep it
         ),
     ]
