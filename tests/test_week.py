@@ -252,8 +252,12 @@ def saturday(week):
     telegram, partner = week.telegram, week.telegram.stranger
     (pairing,) = week.text("你好", until="people add", user=partner)
     expect(week.visit("/people").get_by_text(pairing.text.split()[-1])).to_be_visible()
-    week.page.get_by_role("button", name="同意加入").click()
-    wait_for(lambda: not week.gateway.get("/api/people")["pairings"])
+    admit = f"/people add {pairing.text.split()[-1]}"
+    week.text(admit, until="/people", user=telegram.member)
+    week.text(admit, until="/people", group=True)
+    week.text("/people", until=admit)
+    week.text(admit, until=f"telegram:{partner}")
+    assert re.search(rf"telegram:{partner} +member", week.cli("people"))
     week.text("车停在哪个车位？", "我不知道。", user=partner)
     assert not re.search("B2|Tangerine", week.context)
 

@@ -3,11 +3,14 @@
 from pathlib import Path
 from urllib.parse import quote
 
-from mudbug.api.safety import PersonChange, PersonInfo, Standing
+from mudbug.api.safety import AuditEntry, PersonChange, PersonInfo, Standing
 from mudbug.config.live import Settings
 from mudbug.core.errors import NotFound
+from mudbug.core.events import now
 from mudbug.core.messages import Situation
 from mudbug.core.scope import LOCAL_OWNER, Person, Scope, Session, root_key
+from mudbug.store import audit, pairings
+from mudbug.store.database import Database
 
 OWNER = Person("owner", "owner")
 
@@ -45,6 +48,15 @@ class People:
         roles.update(dict.fromkeys(config.people.owner, "owner"))
         roles.update(dict.fromkeys(config.people.blocked, "blocked"))
         return [PersonInfo(identity, role, config.people.granted.get(identity, [])) for identity, role in roles.items()]
+
+    async def decide(self, db: Database, who: str, change: PersonChange, by: str) -> str:
+        """Change an identity, or whoever has a pairing code, on the record. Returns the identity."""
+        identity = next((p.identity for p in await pairings.waiting(db) if p.code == who.upper()), who)
+        self.change(identity, change)
+        await pairings.remove(db, identity)
+        summary = " ".join([identity, change.role or "granted", *(change.granted or ())])
+        await db.write(lambda tx: audit.add(tx, AuditEntry(now(), by, "", "people", summary, "allowed", "ok")))
+        return identity
 
     def change(self, identity: str, change: PersonChange) -> None:
         """People are kept in config.toml, where the owner can read and edit them."""

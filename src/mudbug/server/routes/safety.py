@@ -6,7 +6,6 @@ from mudbug.api import safety
 from mudbug.api.chat import Limit
 from mudbug.core.approval import Approval
 from mudbug.core.errors import NotFound
-from mudbug.core.events import now
 from mudbug.core.scope import LOCAL_OWNER, session_key
 from mudbug.runtime.approvals import Approvals
 from mudbug.safety.people import People
@@ -62,14 +61,7 @@ async def people(call: Call) -> safety.PeopleList:
 @routes("POST", "/api/people/{who}")
 async def change_person(call: Call, who: str, body: safety.PersonChange) -> safety.PeopleList:
     """`who` is an identity, such as `telegram:1001`, or a pairing code."""
-    db = call[Database]
-    identity = next((p.identity for p in await pairings.waiting(db) if p.code == who.upper()), who)
-    call[People].change(identity, body)
-    await pairings.remove(db, identity)
-    summary = " ".join([identity, body.role or "granted", *(body.granted or ())])
-    await db.write(
-        lambda tx: audit.add(tx, safety.AuditEntry(now(), LOCAL_OWNER, "", "people", summary, "allowed", "ok"))
-    )
+    await call[People].decide(call[Database], who, body, by=LOCAL_OWNER)
     return await people(call)
 
 
