@@ -23,7 +23,7 @@ from mudbug.store.database import Database, Transaction, to_json
 OWNER_CODE = "owner-code"  # names the note
 BACKFILLED_CHATS = 40  # within what platforms allow in a minute
 PAIRING = {
-    "en": "I don't know you yet. My owner can send me /people add {0} or run: mudbug people add {0}",
+    "en": "Ask my owner to send /people add {0} or run: mudbug people add {0}",
     "zh": "我还不认识你。请主人发给我 /people add {0}，或运行：mudbug people add {0}",
 }
 
