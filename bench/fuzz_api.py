@@ -15,7 +15,7 @@ from tests.fakes.model import ScriptedModel
 from tests.harness import TOKEN, Gateway
 
 CHECKS = "response_schema_conformance,content_type_conformance"
-ENDLESS = "/events$|/ws$"
+LEFT_OUT = "/events$|/ws$|/reload$"  # two never end, and one restarts the gateway
 
 only_loopback()
 with (
@@ -24,7 +24,7 @@ with (
     closing(Gateway(Path(folder), model)) as gateway,
 ):
     gateway.configure(hooks={"token": "hook-token-0123456789"}).start().ask("Hello")
-    options = ["--checks", CHECKS, "--exclude-path-regex", ENDLESS, "--seed", "1", "--max-examples", "60"]
+    options = ["--checks", CHECKS, "--exclude-path-regex", LEFT_OUT, "--seed", "1", "--max-examples", "60"]
     headers = ["--header", f"Authorization: Bearer {TOKEN}", "--request-timeout", "20"]
     command = ["schemathesis", "run", f"{gateway.url}/openapi.json", *options, *headers, *sys.argv[1:]]
     status = subprocess.run(command, cwd=folder).returncode
