@@ -44,7 +44,7 @@ def without_comments(markdown: str, keep_lines: bool = False) -> str:
 
 def decode(data: bytes, name: object) -> str:
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise MudbugError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None

@@ -19,6 +19,8 @@ UNTIDY = {
     "中文": ("# 潮汐\n\n## 描述\n查询潮汐时间\n\n## 使用方法\n直接问\n## 参数\n- 港口", "查询潮汐时间"),
     "inline": ("# 潮汐\n\n**描述**：查询潮汐\n\n其他", "查询潮汐"),
     "bare": ("---\nname: 2024\n---\n# Title\n\nFirst words.", "First words."),
+    "returns": ("---\rname: returns\rdescription: Old line ends\r---\rBody", "Old line ends"),
+    "colours": ("---\n\x1b[32mdescription\x1b[0m: In green\n---\nBody", "In green"),
     "nested": ("---\nname: " + "[" * 100_000 + "\ndescription: Deep\n---\n", "Deep"),
 }
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import click
+
 from mudbug.api.skills import STRICT_NAME, Needs, NewSkill
 from mudbug.core.errors import MudbugError, TooLarge
 from mudbug.files import Folder, decode
@@ -63,7 +65,7 @@ def _text(path: Path) -> str:
     with Folder(path.parent).open(path.name) as file:
         if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
             raise TooLarge(f"{path.name} is over 1 MB. Move the detail into other files.")
-    return decode(data, path.name)
+    return click.unstyle(decode(data, path.name))  # as when it was saved from a terminal
 
 
 def _parse(path: Path, text: str) -> Skill:
