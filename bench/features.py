@@ -28,12 +28,12 @@ class Scene:
         self.gateway, self.model, self.site = gateway, model, site
 
     def turn(self, text, session, *steps):
-        self.model.script(*steps, "Done.")
+        self.model.script(*steps or ["Done."])
         self.gateway.post("/v1/chat/completions", {"user": session, "messages": [{"role": "user", "content": text}]})
         self.model.requests.clear()
 
     def tool(self, name, /, **arguments):
-        return lambda n: self.turn("go", f"{name}{n}", call(name, **arguments))
+        return lambda n: self.turn("go", f"{name}{n}", call(name, **arguments), "Done.")
 
     def get(self, path, /, **query):
         return lambda _: self.gateway.request("GET", path, params=query).raise_for_status()

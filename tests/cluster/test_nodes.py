@@ -20,7 +20,7 @@ def test_any_node_streams_stops_and_approves_with_or_without_redis(cluster, mode
     model.script(held("Streaming"), held())
     turn = nodes[0].send("go")
     far = other_than(cluster.holder(lambda node: node["turns"]), nodes)
-    far.events("main", lambda event: event["type"] == "text_delta")
+    far.events("main", lambda event: event["type"] == "text_delta" and event["text"].endswith("g"))
     assert (far.ask("/stop"), far.ended(turn)["reply"]) == ("Stopped.", "Streaming")
     redis.stop()
     turn = nodes[0].send("again")

@@ -71,7 +71,7 @@ def test_stop_ends_a_running_tool(fresh, model):
 
 def test_stop_keeps_the_partial_text(gateway, model):
     _, turn = busy(gateway, model, held("Partial"))
-    gateway.events("main", lambda event: event["type"] == "text_delta")
+    gateway.events("main", lambda event: event["type"] == "text_delta" and event["text"].endswith("l"))
     assert gateway.ask("/stop") == "Stopped."
     assert gateway.ended(turn)["reply"] == "Partial"
     assert gateway.ask("/stop") == "Nothing is running."
