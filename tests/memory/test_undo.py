@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mudbug.api.history import Label
 from mudbug.context.workspace import seed
-from mudbug.core.messages import ToolCall
+from mudbug.core.messages import Incoming, ToolCall
 from mudbug.core.tool import Action, Output, Tool
 from mudbug.home import Home
 from mudbug.memory.branch import Branch
@@ -85,7 +85,8 @@ async def test_a_sent_mail_is_named_as_beyond_undoing(tmp_path):
     history = History(Home.locate())
     seed(scope.workspace)
     action = history.record(Action(ToolCall("1", "mail", "{}"), tool, {}))
-    await action.tool.run({}, SimpleNamespace(id="t", scope=scope, message=SimpleNamespace(text="send it")))
+    message = Incoming(session="s", sender="local:owner", text="send it")
+    await action.tool.run({}, SimpleNamespace(id="t", scope=scope, message=message))
     assert (await history.undo(scope.workspace, None)).irreversible == ["mail: to a@b.example"]
 
 
