@@ -197,3 +197,14 @@ def test_search_finds_a_long_conversation_that_scrolls_back_to_its_start(gateway
     user.until(lambda: len(user.chat.conversation.turns) == 41)
     user.chat.turns.refresh()
     assert "Echo: line 0." in user.screen()
+
+
+def test_a_message_removed_from_the_queue_leaves_no_trace(user, gateway, model):
+    model.script(story := held("Once upon"))
+    user.say("A long story")
+    user.sees("Once upon")
+    gateway.request("DELETE", f"/api/sessions/{user.session}/queue/{gateway.send('Never mind', user.session)}")
+    story.hold.set()
+    user.say("Thank you")
+    user.sees("Echo: Thank you")
+    assert "Stopped" not in user.screen()

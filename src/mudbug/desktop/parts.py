@@ -54,6 +54,8 @@ def parts(turn: Turn) -> list[Part]:
     first, ending = turn.events[0], turn.ending
     if isinstance(first, events.UserMessage) and first.text == "/stop":  # the stopped turn says so itself
         return []
+    if first is ending and not first.reply:  # a message that was removed from the queue
+        return []
     found = [part for event in turn.events for part in _of_event(event, turn)]
     return [*found, *(_ended(ending) if ending else _unfinished(turn))]
 
