@@ -19,6 +19,7 @@ from mudbug.context.prompt import workspace_layers
 from mudbug.context.workspace import seed
 from mudbug.core import loop
 from mudbug.core.errors import MudbugError
+from mudbug.core.language import say, spoken
 from mudbug.mcp.servers import Servers
 from mudbug.memory.consolidation import Consolidation
 from mudbug.memory.embedder import Embedder
@@ -230,8 +231,9 @@ async def _settings_changed(services: Services) -> None:
     try:
         await services[Listener].follow_settings()
     except MudbugError as error:
-        settings.error = str(error)
+        settings.reject(str(error))
     if settings.error:
-        notice = f"⚠️ {settings.error} The last good settings stay in force."
+        spoken.set(await services[Database].write(services[Inbox].owners_language))
+        notice = f"⚠️ {settings.error} " + say("The last good settings stay in force.", "上一份正确的设置仍然有效。")
         log.error(notice)
         await services[Inbox].tell_owner(notice, id=f"config:{settings.stamp}")

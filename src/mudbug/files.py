@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import IO, BinaryIO, TypeVar
 
-from mudbug.core.errors import Forbidden, MudbugError
+from mudbug.core.errors import Forbidden, MudbugError, TooLarge
+from mudbug.core.language import say
 from mudbug.core.messages import Attachment, new_id
 from mudbug.core.standing import is_disguised
 
@@ -47,7 +48,32 @@ def decode(data: bytes, name: object) -> str:
         return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise MudbugError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+        raise MudbugError(
+            say(
+                f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.",
+                f"{name}，第 {line} 行：不是 UTF-8 文本（可能是 GBK）。请把文件另存为 UTF-8。",
+            )
+        ) from None
+
+
+def size_in_words(size: int) -> str:
+    return f"{size >> 20} MB" if size >> 20 else f"{size >> 10} kB"
+
+
+def too_large(name: object, limit: int) -> TooLarge:
+    size = size_in_words(limit)
+    return TooLarge(
+        say(
+            f"{name} is over the limit of {size}. Use a smaller one, or a part of it.",
+            f"{name} 超过了 {size} 的上限。请换小一些的，或只取其中一部分。",
+        )
+    )
+
+
+def read_within(file: IO[bytes], limit: int, name: object) -> bytes:
+    if len(data := file.read(limit + 1)) > limit:
+        raise too_large(name, limit)
+    return data
 
 
 def write_atomic(path: Path, data: bytes, mode: int = 0o600, parent: int | None = None, flush: bool = True) -> None:

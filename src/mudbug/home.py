@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mudbug.core.errors import Conflict
+from mudbug.core.language import say
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,13 @@ class Home:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 file.seek(0)
+                pid = file.read().strip()
                 raise Conflict(
-                    f"A gateway is already running on {self.root} (process {file.read().strip()}). "
-                    "Stop it first, or set MUDBUG_HOME to another folder."
+                    say(
+                        f"A gateway is already running on {self.root} (process {pid}). "
+                        "Stop it first, or set MUDBUG_HOME to another folder.",
+                        f"{self.root} 上已有网关在运行（进程 {pid}）。请先停止它，或把 MUDBUG_HOME 设为别的文件夹。",
+                    )
                 ) from None
             self.address.unlink(missing_ok=True)
             file.truncate(0)

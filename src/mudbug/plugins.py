@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from mudbug.core.errors import Unavailable
+from mudbug.core.language import say
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +71,13 @@ def collect(kind: str, services: Services) -> list[Any]:
 def require(extra: str, module: str, feature: str) -> None:
     """Check, without importing it, that an extra's module is installed."""
     if find_spec(module) is None:
-        raise Unavailable(f"{feature} needs the `{extra}` extra. Run `{install_command(extra)}`.")
+        command = install_command(extra)
+        raise Unavailable(
+            say(
+                f"{feature} needs the `{extra}` extra. Run `{command}`.",
+                f"这个功能需要 `{extra}` 扩展包。请运行 `{command}`。",
+            )
+        )
 
 
 def install_command(*extras: str) -> str:

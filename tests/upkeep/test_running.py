@@ -1,6 +1,7 @@
 import json
 import socket
 import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -127,3 +128,20 @@ def test_forwarded_headers_count_only_from_a_configured_proxy(gateway):
     assert "Secure" not in cookie()
     gateway.configure(gateway={"trusted_proxies": ["127.0.0.0/8"]}).restart()
     assert "Secure" in cookie()
+
+
+def test_a_service_keeps_the_keys_of_the_shell_that_installed_it(fresh, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/systemctl").write_text(
+        f'#!/bin/sh\n[ "$2" != restart ] || env -i MUDBUG_HOME={fresh.home} {sys.executable} -m mudbug serve --detach'
+    )
+    (tmp_path / "bin/systemctl").chmod(0o755)
+    fresh.env |= {"PATH": f"{tmp_path}/bin:{fresh.env['PATH']}", "OTHER_SECRET": "not-ours"}
+    fresh.env |= {"FAKE_KEY": fresh.config["providers"]["fake"]["api_key"], "DEEPSEEK_API_KEY": "sk-12345678"}
+    fresh.configure(providers={"fake": {"api_key": "${FAKE_KEY}"}})
+    try:
+        assert "DEEPSEEK_API_KEY, FAKE_KEY" in fresh.cli("service", "install").stdout
+        assert fresh.ask("hi") == "Echo: hi"
+        assert "not-ours" not in (fresh.home / ".env").read_text()
+    finally:
+        fresh.cli("service", "stop")

@@ -14,6 +14,7 @@ from mudbug.cli.link import with_client
 from mudbug.cli.output import session_option
 from mudbug.client.client import Client
 from mudbug.core.errors import MudbugError
+from mudbug.core.language import say
 from mudbug.files import decode
 
 MAX_PIPED_BYTES = 2 * 2**20
@@ -35,7 +36,12 @@ async def ask(client: Client, text: tuple[str, ...], session: str, attach: tuple
     words = decode(os.fsencode(" ".join(text)), "The question")
     message = "\n\n".join(filter(None, [words, _piped(needed=not words)]))
     if not message.strip() and not attach:
-        raise MudbugError('There is nothing to ask. Try: mudbug ask "What can you do?"')
+        raise MudbugError(
+            say(
+                'There is nothing to ask. Try: mudbug ask "What can you do?"',
+                '没有要问的内容。试试：mudbug ask "你能做什么？"',
+            )
+        )
     paths = [(await client.upload(session, file.name, file.read_bytes())).path for file in attach]
     interactive = bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
     request = ChatRequest(message=message, session=session, attachments=paths, can_ask=interactive)

@@ -12,6 +12,7 @@ from mudbug.cli.output import echo, echo_json, echo_table, json_option
 from mudbug.client.client import Client
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import now
+from mudbug.core.language import say
 
 
 @click.group(invoke_without_command=True)
@@ -49,13 +50,19 @@ async def add(client: Client, name: str, settings: tuple[str, ...], pairs: bool)
     info = await _info(client, name)
     values = _given(info, settings)
     if missing := [field for field in info.fields if field.required and field.name not in values]:
-        echo("\n".join([info.title, *(f"  {number}. {step.en}" for number, step in enumerate(info.steps, 1)), ""]))
+        steps = (f"  {number}. {say(step.en, step.zh)}" for number, step in enumerate(info.steps, 1))
+        echo("\n".join([info.title, *steps, ""]))
     for field in missing:
         echo(field.description)
         values[field.name] = click.prompt(field.name, hide_input=field.secret and sys.stdin.isatty())
     tested = await client.request("POST", f"/api/channels/{name}/test", api.ChannelTest, api.ChannelValues(values))
     info = await client.request("PUT", f"/api/channels/{name}", api.ChannelInfo, api.ChannelValues(values))
-    echo(f"✓ {info.title} works, as {tested.account}, and is saved.")
+    echo(
+        say(
+            f"✓ {info.title} works, as {tested.account}, and is saved.",
+            f"✓ {info.title} 测试通过（{tested.account}），已保存。",
+        )
+    )
     if pairs and not info.owners:
         await _pair(client, info)
 
@@ -127,10 +134,20 @@ def _given(info: api.ChannelInfo, settings: tuple[str, ...]) -> dict[str, Any]:
 
 async def _pair(client: Client, info: api.ChannelInfo) -> None:
     offer = await client.request("POST", f"/api/channels/{info.name}/pairing", api.OwnerCode)
-    echo(f"From your own account, send the bot this code in private, within ten minutes: {offer.code}")
+    echo(
+        say(
+            f"From your own account, send the bot this code in private, within ten minutes: {offer.code}",
+            f"请在十分钟内，用你自己的账号把这个配对码私聊发给机器人：{offer.code}",
+        )
+    )
     while now() < offer.expires_at:
         if new := set((await _info(client, info.name)).owners) - set(info.owners):
             await asyncio.sleep(1)  # a gateway of this command's own must live to say so in the chat
-            return echo(f"✓ {new.pop()} is the owner.")
+            return echo(say("✓ {} is the owner.", "✓ {} 已成为主人。").format(new.pop()))
         await asyncio.sleep(0.2)
-    raise MudbugError(f"The code has expired. `mudbug channels pair {info.name}` gives another.")
+    raise MudbugError(
+        say(
+            f"The code has expired. `mudbug channels pair {info.name}` gives another.",
+            f"配对码已过期。`mudbug channels pair {info.name}` 可再生成一个。",
+        )
+    )

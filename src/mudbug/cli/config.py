@@ -7,6 +7,7 @@ from mudbug.cli.output import echo, echo_json, json_option
 from mudbug.config import edit
 from mudbug.config.live import Settings
 from mudbug.config.parse import ConfigError
+from mudbug.core.language import say
 from mudbug.home import Home
 
 
@@ -49,4 +50,4 @@ def check() -> None:
     settings = Settings(Home.locate())
     if settings.error:
         raise ConfigError(settings.error)
-    echo(f"{settings.home.config} is fine.")
+    echo(say(f"{settings.home.config} is fine.", f"{settings.home.config} 没有问题。"))

@@ -14,6 +14,7 @@ from mudbug.cli.view import open_view
 from mudbug.client.client import Client
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import AnyEvent, ApprovalRequested, TurnEnded
+from mudbug.core.language import say
 from mudbug.core.messages import Accepted
 from mudbug.tasks import Tasks
 
@@ -57,8 +58,10 @@ def print_outcome(event: TurnEnded | ApprovalRequested) -> None:
     """For a command that ends with the turn: the reply, and an exit status that says how it went."""
     if isinstance(event, ApprovalRequested):
         approval = event.approval
-        echo(f"Approval {approval.id} is needed: {'; '.join(approval.reasons)}\n{approval.detail}")
-        print(f"Nothing was run. To go on: mudbug approvals allow {approval.id}", file=sys.stderr)
+        needed = say(f"Approval {approval.id} is needed: ", f"需要批准（{approval.id}）：")
+        echo(f"{needed}{'; '.join(approval.reasons)}\n{approval.detail}")
+        nothing = say("Nothing was run. To go on: ", "尚未执行。如要继续：")
+        print(f"{nothing}mudbug approvals allow {approval.id}", file=sys.stderr)
         sys.exit(WAITING_STATUS)
     if event.outcome == "failed":
         raise MudbugError(event.reply)

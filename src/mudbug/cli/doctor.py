@@ -8,6 +8,7 @@ from mudbug.api.doctor import Checkup
 from mudbug.cli.link import with_client
 from mudbug.cli.output import echo_json, harmless, json_option
 from mudbug.client.client import Client
+from mudbug.core.language import say
 
 MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 
@@ -21,6 +22,6 @@ async def doctor(client: Client, as_json: bool) -> None:
     if as_json:
         echo_json(checks)
     for check in () if as_json else checks:
-        fix = f"\n    Fix: {check.fix}" if check.fix else ""
+        fix = f"\n    {say('Fix: ', '解决：')}{check.fix}" if check.fix else ""
         click.echo(f"{click.style(*MARKS[check.status])} {harmless(f'{check.name}: {check.finding}{fix}')}")
     sys.exit(any(check.status == "error" for check in checks))

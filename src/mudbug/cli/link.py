@@ -14,6 +14,7 @@ import click
 from mudbug.client.client import Client
 from mudbug.config.live import Settings
 from mudbug.core.errors import Conflict, Unavailable
+from mudbug.core.language import say
 from mudbug.home import Home
 
 P = ParamSpec("P")
@@ -46,7 +47,13 @@ def with_client(command: Callable[Concatenate[Client, P], Coroutine[Any, Any, No
 async def connect(start: bool = True) -> AsyncIterator[Client]:
     settings = Settings(Home.locate())
     if settings.error:
-        click.echo(f"Warning: {settings.error} Using the last good settings.", err=True)
+        click.echo(
+            say(
+                f"Warning: {settings.error} Using the last good settings.",
+                f"警告：{settings.error} 正在使用上一份正确的设置。",
+            ),
+            err=True,
+        )
     async with AsyncExitStack() as stack, aiohttp.ClientSession() as http:
         yield Client(http, _Locator(settings, stack, start).locate)
 
@@ -76,7 +83,9 @@ class _Locator:
 
     async def _embed(self) -> None:
         if not self._start:
-            raise Unavailable("The gateway is not running. `mudbug` starts it.")
+            raise Unavailable(
+                say("The gateway is not running. `mudbug` starts it.", "网关没有在运行。运行 `mudbug` 可以启动它。")
+            )
         from mudbug.app import gateway
         from mudbug.runtime.inbox import Inbox
         from mudbug.runtime.lanes import Lanes

@@ -8,6 +8,7 @@ import click
 
 from mudbug import __version__
 from mudbug.core.errors import MudbugError
+from mudbug.core.language import say
 
 # name: (where it is, its line in --help)
 COMMANDS = {
@@ -77,7 +78,7 @@ def main() -> None:
     try:
         mudbug(prog_name="mudbug")
     except MudbugError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(say(f"Error: {error}", f"错误：{error}"))
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         sys.exit(f"Error: {error.filename or 'the system refused'}: {cause}. Check the path, its rights and the disk.")

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import os
+import shutil
 import signal
 import sys
 from collections.abc import Callable, Coroutine
@@ -18,6 +19,7 @@ from mudbug.cli.link import run
 from mudbug.cli.view import open_view
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError
+from mudbug.core.language import say
 from mudbug.home import Home
 from mudbug.models.local.client import LocalProtocol
 from mudbug.models.resolve import Resolver
@@ -85,24 +87,26 @@ async def _announce(services: Services) -> None:
 
 async def _welcome(services: Services) -> None:
     link = services[Listener].url + await services[SignIn].link()
-    click.echo(f"🦞 Mudbug is running. Open its console: {click.style(link, bold=True)}")
-    click.echo(f"   That link works once; `{_how_called()} console` makes another.")
-    click.echo(f"   Or, in another terminal: {_how_called()} chat")
+    shown, mudbug = click.style(link, bold=True), "mudbug" if shutil.which("mudbug") else sys.argv[0]
+    click.echo(say(f"🦞 Mudbug is running. Open its console: {shown}", f"🦞 小龙虾已启动。打开控制台：{shown}"))
+    click.echo(
+        say(
+            f"   That link works once; `{mudbug} console` makes another.",
+            f"   链接只能用一次；`{mudbug} console` 可再生成一个。",
+        )
+    )
+    click.echo(say(f"   Or, in another terminal: {mudbug} chat", f"   或者在另一个终端运行：{mudbug} chat"))
     if on_desktop():
         open_aside(link)
     try:
         if await services[Resolver].unchosen():
-            return click.echo("   Model: none yet. The console helps you choose one.")
+            return click.echo(
+                say("   Model: none yet. The console helps you choose one.", "   模型：尚未选择。控制台会引导你选择。")
+            )
         target = await services[Resolver].resolve(None)
-        click.echo(f"   Model: {target.name}")
+        click.echo(say(f"   Model: {target.name}", f"   模型：{target.name}"))
         if target.provider.api == "builtin":
             with closing(open_view()) as view:
                 await services[LocalProtocol].prepare(target.model, view.show)
     except MudbugError as error:
         click.secho(str(error), fg="yellow", err=True)
-
-
-def _how_called() -> str:
-    import shutil
-
-    return "mudbug" if shutil.which("mudbug") else sys.argv[0]

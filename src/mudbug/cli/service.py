@@ -1,6 +1,8 @@
 """`mudbug service` and `mudbug completion`."""
 
+import io
 import os
+import re
 import signal
 import subprocess
 import time
@@ -8,11 +10,16 @@ from collections.abc import Callable
 
 import click
 from click.shell_completion import get_completion_class
+from dotenv import dotenv_values
 
+from mudbug import plugins
 from mudbug.cli.output import echo, echo_json, json_option
-from mudbug.config.live import Settings
+from mudbug.config import edit
+from mudbug.config.live import NETWORK_VARIABLES, Settings
 from mudbug.core.errors import MudbugError
+from mudbug.core.language import say
 from mudbug.home import Home
+from mudbug.tools.web import PROVIDERS as SEARCHES
 from mudbug.upkeep.logs import log_file
 from mudbug.upkeep.service import STOP_SECONDS, Manager, manager, running_pid
 
@@ -25,10 +32,18 @@ def service() -> None:
 @service.command()
 def install() -> None:
     """Start it now, at every login, and after any failure."""
-    home = Settings(Home.locate()).home  # so that a bad config is explained here, not in a log
+    settings = Settings(Home.locate())  # so that a bad config is explained here, not in a log
+    home = settings.home
     found = manager(home)
     if found is None:
-        raise MudbugError("There is no systemd user session or launchd here. Use: mudbug serve --detach")
+        raise MudbugError(
+            say(
+                "There is no systemd user session or launchd here. Use: mudbug serve --detach",
+                "这里没有 systemd 用户会话或 launchd。请改用：mudbug serve --detach",
+            )
+        )
+    if kept := ", ".join(_keep_variables(settings)):
+        echo(say(f"Copied from this shell to {home.env}: {kept}", f"已从当前终端复制到 {home.env}：{kept}"))
     _stop(home, found)
     found.file.parent.mkdir(parents=True, exist_ok=True)
     found.file.write_bytes(found.definition)
@@ -36,11 +51,15 @@ def install() -> None:
         if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
             raise MudbugError(f"`{' '.join(command)}` failed: {done.stderr.strip()} See {log_file(home)}.")
     _wait(home.address.exists, f"It has not started. See {log_file(home)}.")
-    echo(
-        f"Running at {home.address.read_text()}, from {found.file}. It takes keys from {home.env}, not from this shell."
-    )
+    url = home.address.read_text()
+    echo(say(f"Running at {url}, from {found.file}.", f"已在 {url} 运行，服务文件为 {found.file}。"))
     if found.file.suffix == ".service":
-        echo("To keep it running while you are logged out: loginctl enable-linger")
+        echo(
+            say(
+                "To keep it running while you are logged out: loginctl enable-linger",
+                "要在注销后继续运行：loginctl enable-linger",
+            )
+        )
 
 
 @service.command()
@@ -72,6 +91,18 @@ def uninstall() -> None:
     subprocess.run(found.remove, capture_output=True)
     found.file.unlink()
     return echo(f"Removed {found.file}.")
+
+
+def _keep_variables(settings: Settings) -> list[str]:
+    """A service has none of this shell's variables, and without its key would turn to another model."""
+    rows = (row for point in plugins.registered("providers").values() for row in point.load().values())
+    used = {name for row in rows for name in row.key_variables} | {variable for _, variable in SEARCHES.values()}
+    used |= {*re.findall(r"\$\{(\w+)\}", settings.source.toml), *NETWORK_VARIABLES, "OLLAMA_HOST", "MUDBUG_TOKEN"}
+    saved = dotenv_values(stream=io.StringIO(settings.source.env), interpolate=False)
+    names = sorted(name for name in used if os.environ.get(name) and os.environ[name] != saved.get(name))
+    for name in names:
+        edit.save_variable(settings, name, os.environ[name])
+    return names
 
 
 def _stop(home: Home, found: Manager | None) -> bool:

@@ -6,6 +6,7 @@ import click
 from mudbug.cli.link import run
 from mudbug.config import edit
 from mudbug.config.live import Settings
+from mudbug.core.language import say
 from mudbug.home import Home
 from mudbug.models.resolve import Resolver
 from mudbug.models.target import Provider, Target
@@ -20,18 +21,24 @@ def setup() -> None:
 def choose_model(settings: Settings) -> None:
     providers, found = run(_survey(settings))
     names = [name for name, row in providers.items() if row.model or name == found.provider_name]
-    click.secho("Which model should Mudbug use?\n", bold=True)
+    click.secho(say("Which model should Mudbug use?\n", "小龙虾该用哪个模型？\n"), bold=True)
     for number, name in enumerate(names, 1):
         click.echo(f"{number:>3}. {providers[name].title} {click.style(_remark(providers[name]), dim=True)}")
     default = names.index(found.provider_name) + 1
-    name = names[click.prompt("\nYour choice", default, type=click.IntRange(1, len(names))) - 1]
+    name = names[click.prompt(say("\nYour choice", "\n请选择"), default, type=click.IntRange(1, len(names))) - 1]
     provider = providers[name]
     if provider.key_variables and not provider.api_key:
-        key = click.prompt(f"Your {provider.title} API key (hidden as you paste)", hide_input=True).strip()
+        key = click.prompt(
+            say(
+                f"Your {provider.title} API key (hidden as you paste)",
+                f"你的 {provider.title} API 密钥（粘贴时不显示）",
+            ),
+            hide_input=True,
+        ).strip()
         edit.save_variable(settings, provider.key_variables[0], key)
     model = found.name if name == found.provider_name else f"{name}/{provider.model}"
     edit.save(settings, edit.edited(settings, {"model": model}))
-    click.echo(f"Using {model}. `mudbug setup` changes it.\n")
+    click.echo(say(f"Using {model}. `mudbug setup` changes it.\n", f"已选用 {model}。`mudbug setup` 可以更换。\n"))
 
 
 async def _survey(settings: Settings) -> tuple[dict[str, Provider], Target]:
@@ -42,7 +49,12 @@ async def _survey(settings: Settings) -> tuple[dict[str, Provider], Target]:
 
 def _remark(provider: Provider) -> str:
     if provider.api == "builtin":
-        return "(free and private; a 3 GB download, and slow without a GPU)"
+        return say(
+            "(free and private; a 3 GB download, and slow without a GPU)",
+            "（免费且私密；需下载 3 GB，没有 GPU 时较慢）",
+        )
     if provider.key_variables:
-        return "(key found)" if provider.api_key else "(needs an API key)"
+        return (
+            say("(key found)", "（已找到密钥）") if provider.api_key else say("(needs an API key)", "（需要 API 密钥）")
+        )
     return f"(at {provider.base_url})"

@@ -6,6 +6,7 @@ from mudbug.api.history import Undone, UndoRequest
 from mudbug.cli.link import with_client
 from mudbug.cli.output import echo, echo_json, json_option
 from mudbug.client.client import Client
+from mudbug.core.language import say
 
 
 @click.command()
@@ -18,4 +19,4 @@ async def undo(client: Client, commit: str | None, as_json: bool) -> None:
     Your own later edits are kept.
     """
     undone = await client.request("POST", "/api/history/undo", Undone, UndoRequest(turn=commit))
-    return echo_json(undone) if as_json else echo(undone.describe(lambda english, _: english))
+    return echo_json(undone) if as_json else echo(undone.describe(say))

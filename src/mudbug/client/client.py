@@ -19,6 +19,7 @@ from mudbug.core.approval import Answer, Approval
 from mudbug.core.errors import MudbugError, Unavailable
 from mudbug.core.events import AnyEvent, StepReset, Stored
 from mudbug.core.follow import turn_events
+from mudbug.core.language import say, spoken
 from mudbug.core.messages import Accepted, Attachment, new_id
 from mudbug.net import lines
 from mudbug.tasks import backoff
@@ -94,7 +95,7 @@ class Client:
         try:
             async with asyncio.timeout(10):
                 socket = await self._http.ws_connect(
-                    f"{url}/api/ws", headers={"Authorization": f"Bearer {token}"}, heartbeat=20, max_msg_size=0
+                    f"{url}/api/ws", headers=_headers(token), heartbeat=20, max_msg_size=0
                 )
             async with socket:
                 yield Socket(socket)
@@ -151,7 +152,7 @@ class Client:
                 method,
                 URL(url + path, encoded=True).with_query(given),
                 data=body if body is None or isinstance(body, bytes) else msgspec.json.encode(body),
-                headers={"Authorization": f"Bearer {token}"},
+                headers=_headers(token),
                 timeout=TIMEOUT,
             ) as response:
                 if not response.ok:
@@ -165,8 +166,17 @@ def session_path(session: str, rest: str) -> str:
     return f"/api/sessions/{quote(session, safe='')}/{rest}"
 
 
+def _headers(token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}", "Accept-Language": spoken.get()}
+
+
 def _silent(url: str, error: Exception) -> Unreachable:
-    return Unreachable(f"The gateway at {url} does not answer ({error}). `mudbug` starts it.")
+    return Unreachable(
+        say(
+            f"The gateway at {url} does not answer ({error}). `mudbug` starts it.",
+            f"{url} 上的网关没有响应（{error}）。运行 `mudbug` 可以启动它。",
+        )
+    )
 
 
 def _refusal(status: int, body: bytes, path: str) -> MudbugError:

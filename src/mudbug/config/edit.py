@@ -14,6 +14,7 @@ from mudbug.config.live import Settings
 from mudbug.config.parse import ConfigError, Source
 from mudbug.config.problems import suggest
 from mudbug.core.errors import MudbugError
+from mudbug.core.language import say
 from mudbug.files import write_atomic
 
 
@@ -22,7 +23,8 @@ def lookup(settings: Settings, key: str) -> Any:
     node = msgspec.to_builtins(settings.config)
     for name in key.split("."):
         if not isinstance(node, dict) or name not in node:
-            raise MudbugError(f"{key} is not set. {suggest(name, node if isinstance(node, dict) else [])}")
+            hint = suggest(name, node if isinstance(node, dict) else [])
+            raise MudbugError(say(f"{key} is not set. {hint}", f"{key} 未设置。{hint}"))
         node = node[name]
     return node
 

@@ -2,26 +2,33 @@
 
 import asyncio
 import logging
+import os
 import secrets
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from contextvars import copy_context
 from copy import copy
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
+from typing import get_args
 from zoneinfo import ZoneInfo
 
 import msgspec
 
-from mudbug.config.parse import Parsed, Source, parse, volume_path, workspace_path
+from mudbug.config.parse import ConfigError, Parsed, Source, parse, volume_path, workspace_path
 from mudbug.config.schema import Config
 from mudbug.core.errors import MudbugError
-from mudbug.files import decode, write_atomic, write_new
+from mudbug.core.language import Language, spoken
+from mudbug.files import decode, read_within, write_atomic, write_new
 from mudbug.home import Home
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.3
+MAX_BYTES = 256 * 2**10  # of config.toml, and of .env
+# Libraries and child processes look for these in the environment, so those in .env are put there at the start.
+NETWORK_VARIABLES = ("HF_ENDPOINT", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
 
 STARTER = """\
 # Mudbug's settings. Every key is optional, and edits apply as soon as you save.
@@ -36,18 +43,27 @@ class Settings:
     def __init__(self, home: Home, strict: bool = True) -> None:
         """With bad files and no good copy this raises, unless it is not `strict` because it is to mend them."""
         self.home = home
-        self.error: str | None = None
+        self._errors: dict[Language, str] = {}
         self._listeners: list[Callable[[], object]] = []
         self._last_good = home.state / "last-good-config.json"
         write_new(home.config, STARTER.encode())
         write_new(home.state / "token", secrets.token_urlsafe(32).encode())
         self._token = (home.state / "token").read_text().strip()
         self.stamp = self._stamp()
-        try:
-            self._adopt(self.check(self.read()))
-        except MudbugError as error:
-            self._parsed = self._fall_back(error, strict)
+        self._load()
+        if self.error:
+            self._parsed = self._fall_back(strict)
         self.home = replace(home, volume=volume_path(self.config, home))
+        os.environ.update({name: self.variables[name] for name in NETWORK_VARIABLES if name in self.variables})
+
+    @property
+    def error(self) -> str | None:
+        """Why the files as they are saved are not in force."""
+        return self._errors.get(spoken.get())
+
+    def reject(self, reason: str) -> None:
+        """For settings that are valid and could not be applied."""
+        self._errors = dict.fromkeys(get_args(Language), reason)
 
     @property
     def config(self) -> Config:
@@ -91,10 +107,7 @@ class Settings:
 
     def reload(self) -> None:
         self.stamp = self._stamp()
-        try:
-            self._adopt(self.check(self.read()))
-        except MudbugError as error:
-            self.error = str(error)
+        self._load()
         for listener in self._listeners:
             try:
                 listener()
@@ -111,20 +124,30 @@ class Settings:
             if stamp == self._stamp():
                 self.reload()
 
+    def _load(self) -> None:
+        """A fault is worded in each language, as nobody knows yet who will read it."""
+        for language in get_args(Language):
+            context = copy_context()
+            context.run(spoken.set, language)
+            try:
+                return self._adopt(context.run(lambda: self.check(self.read())))
+            except MudbugError as error:
+                self._errors[language] = str(error)
+        return None
+
     def _adopt(self, parsed: Parsed) -> None:
-        self._parsed, self.error = parsed, None
+        self._parsed, self._errors = parsed, {}
         kept = msgspec.json.encode(parsed.source)
         with suppress(OSError):  # a full disk must not keep good settings from applying
             if not self._last_good.exists() or self._last_good.read_bytes() != kept:
                 write_atomic(self._last_good, kept)
 
-    def _fall_back(self, error: MudbugError, strict: bool) -> Parsed:
-        self.error = str(error)
+    def _fall_back(self, strict: bool) -> Parsed:
         try:
             return self.check(msgspec.json.decode(self._last_good.read_bytes(), type=Source))
         except (OSError, msgspec.DecodeError, MudbugError):
             if strict:
-                raise error from None
+                raise ConfigError(self.error) from None
         return self.check(Source("", ""))
 
     def _stamp(self) -> list[tuple[int, int, int]]:
@@ -134,7 +157,8 @@ class Settings:
 
 def _text(path: Path) -> str:
     try:
-        return decode(path.read_bytes(), path)
+        with path.open("rb") as file:
+            return decode(read_within(file, MAX_BYTES, path), path)
     except FileNotFoundError:
         return ""
     except OSError as error:

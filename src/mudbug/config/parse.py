@@ -12,9 +12,10 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from mudbug import plugins
-from mudbug.config.problems import BadKey, Key, convert, line_of, suggest
+from mudbug.config.problems import BadKey, Key, closest, convert, line_of, suggest
 from mudbug.config.schema import Config
 from mudbug.core.errors import MudbugError
+from mudbug.core.language import say
 from mudbug.home import Home
 
 _REFERENCE = re.compile(r"\$(\$?)\{(\w+)\}")
@@ -47,7 +48,12 @@ def parse(source: Source, home: Home, generated_token: str) -> Parsed:
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{home.config}: {error}. {_syntax_hint(error, source.toml)}") from None
     except BadKey as error:
-        raise ConfigError(f"{home.config}, line {line_of(error.key, source.toml)}: {error}") from None
+        line = line_of(error.key, source.toml)
+        raise ConfigError(
+            say(f"{home.config}, line {line}: {error}", f"{home.config}，第 {line} 行：{error}")
+        ) from None
+    except RecursionError:
+        raise ConfigError(f"{home.config} nests too deeply. No setting needs more than a few levels.") from None
     return Parsed(source, config, variables)
 
 
@@ -69,10 +75,15 @@ def _syntax_hint(error: Exception, text: str) -> str:
     place = re.search(r"line (\d+)", str(error))
     line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
     if re.search("[“”‘’＝，［］【】\u3000\u00a0]", line):
-        return "That line has a curly quote or a full-width character where TOML needs the plain one."
+        return say(
+            "That line has a curly quote or a full-width character where TOML needs the plain one.",
+            "这一行有中文引号或全角字符，TOML 只认半角的。",
+        )
     if "\\" in line:
-        return "Put a value with backslashes in 'single quotes'."
-    return 'A setting is written key = "value", once in its table.'
+        return say("Put a value with backslashes in 'single quotes'.", "含反斜杠的值请放在 '单引号' 里。")
+    return say(
+        'A setting is written key = "value", once in its table.', '设置要写成 key = "value"，且在同一个表里只写一次。'
+    )
 
 
 def _dotenv(text: str, path: Path) -> dict[str, str]:
@@ -85,7 +96,12 @@ def _dotenv(text: str, path: Path) -> dict[str, str]:
         if binding.error or (binding.key and (binding.value is None or not binding.key.isascii())):
             written = binding.original.string
             line = binding.original.line + written[: -len(written.lstrip())].count("\n")
-            raise ConfigError(f"{path}, line {line}: write one NAME=value on each line.")
+            raise ConfigError(
+                say(
+                    f"{path}, line {line}: write one NAME=value on each line.",
+                    f"{path}，第 {line} 行：每行请只写一个 NAME=value。",
+                )
+            )
     return {binding.key: binding.value for binding in bindings if binding.key and binding.value is not None}
 
 
@@ -95,7 +111,13 @@ def _expand(value: Any, variables: Mapping[str, str], key: Key) -> Any:
         if escaped:
             return match[0][1:]
         if name not in variables:
-            raise BadKey(key, f"${{{name}}} is not set. Add {name}=… to the .env beside this file.")
+            raise BadKey(
+                key,
+                say(
+                    f"${{{name}}} is not set. Add {name}=… to the .env beside this file.",
+                    f"${{{name}}} 未设置。请在同目录的 .env 中加上 {name}=…",
+                ),
+            )
         return variables[name]
 
     match value:
@@ -149,13 +171,20 @@ def _check_zone(name: str) -> None:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        hint = suggest(name, available_timezones())
-        hint = hint if hint.endswith("?") else "Write it like Asia/Shanghai."
-        raise BadKey(("timezone",), f"{name!r} is not a time zone. {hint}") from None
+        hint = closest(name, available_timezones()) or say(
+            "Write it like Asia/Shanghai.", "请写成 Asia/Shanghai 这样的形式。"
+        )
+        raise BadKey(("timezone",), say(f"{name!r} is not a time zone. {hint}", f"{name!r} 不是时区。{hint}")) from None
 
 
 def _installed(kind: str, name: str, key: Key) -> Any:
     points = plugins.registered(kind)
     if name not in points:
-        raise BadKey(key, f"{name!r} is not among the installed {kind}. {suggest(name, points)}")
+        raise BadKey(
+            key,
+            say(
+                f"{name!r} is not among the installed {kind}. {suggest(name, points)}",
+                f"已安装的 {kind} 中没有 {name!r}。{suggest(name, points)}",
+            ),
+        )
     return points[name]

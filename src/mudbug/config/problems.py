@@ -1,17 +1,23 @@
 """Saying exactly what is wrong with a config: the key, its line, and what was probably meant."""
 
 import difflib
+import re
 import tomllib
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
 from mudbug.core.errors import MudbugError
+from mudbug.core.language import say
 
 T = TypeVar("T")
 Key = tuple[str, ...]
+
+_STATEMENT = re.compile(r"^[ \t]*(?:\[|[^#\s][^=\n]*=)", re.MULTILINE)  # a line that may start a table or a key
 
 
 class BadKey(MudbugError):
@@ -20,10 +26,16 @@ class BadKey(MudbugError):
         self.key = key
 
 
+def closest(word: str, known: Iterable[str]) -> str:
+    """As a question, or empty if nothing is close."""
+    close = difflib.get_close_matches(word, known, n=1)
+    return say(f"Did you mean {close[0]}?", f"是不是 {close[0]}？") if close else ""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     known = sorted(known)
-    close = difflib.get_close_matches(word, known, n=1)
-    return f"Did you mean {close[0]}?" if close else f"The choices are: {', '.join(known) or 'none'}."
+    listed = ", ".join(known)
+    return closest(word, known) or say(f"The choices are: {listed or 'none'}.", f"可选的有：{listed or '无'}。")
 
 
 def convert(value: object, kind: type[T], key: Key = ()) -> T:
@@ -51,17 +63,25 @@ def _children(value: object, kind: Any, key: Key) -> list[tuple[str, object, Any
     fields = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
     for name in value:
         if name not in fields:
-            raise BadKey((*key, name), f"there is no such key. {suggest(name, fields)}")
+            raise BadKey(
+                (*key, name),
+                say(f"there is no such key. {suggest(name, fields)}", f"没有这个设置项。{suggest(name, fields)}"),
+            )
     return [(name, child, fields[name]) for name, child in value.items()]
 
 
 def _explain(message: str, value: object, kind: Any) -> str:
     schema = msgspec.json.schema(kind)
     if "matching regex" in message and (example := next(_examples(schema), None)):
-        return f"that is not in the right form. Write it like {example}."
+        return say(
+            f"that is not in the right form. Write it like {example}.", f"格式不正确，请写成 {example} 这样的形式。"
+        )
     if choices := schema.get("enum"):
-        return f"{value!r} is not allowed. {suggest(str(value), choices)}"
-    return f"{message[0].lower()}{message[1:]}."
+        return say(
+            f"{value!r} is not allowed. {suggest(str(value), choices)}",
+            f"不能是 {value!r}。{suggest(str(value), choices)}",
+        )
+    return say(f"{message[0].lower()}{message[1:]}.", f"这个值不正确（{message}）。")
 
 
 def _examples(schema: dict[str, Any]) -> Iterator[str]:
@@ -72,16 +92,20 @@ def _examples(schema: dict[str, Any]) -> Iterator[str]:
 
 def line_of(key: Key, text: str) -> int:
     """The line where `key` starts: just after the longest beginning of the file that lacks it."""
-    lines = text.split("\n")
-    start = 1
-    for end in range(1, len(lines) + 1):
-        try:
-            node: Any = tomllib.loads("\n".join(lines[:end]))
-        except tomllib.TOMLDecodeError:
-            continue  # in the middle of a value that spans lines
-        for name in key:
-            node = node.get(name) if isinstance(node, dict) else None
-        if node is not None:
-            return start
-        start = end + 1
-    return line_of(key[:-1], text)
+    starts = [found.start() for found in _STATEMENT.finditer(text)]
+
+    def through(index: int) -> Any:
+        for end in [*starts[index + 1 :], len(text)]:
+            with suppress(tomllib.TOMLDecodeError):  # in the middle of a value that spans lines
+                return at(tomllib.loads(text[:end]), key)
+        return None
+
+    index = bisect_left(range(len(starts)), True, key=lambda index: through(index) is not None)
+    return text.count("\n", 0, starts[index]) + 1 if index < len(starts) else line_of(key[:-1], text) if key else 1
+
+
+def at(node: Any, key: Iterable[str]) -> Any:
+    """The value under a key in nested tables, or None."""
+    for name in key:
+        node = node.get(name) if isinstance(node, dict) else None
+    return node

@@ -9,10 +9,11 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from mudbug.core.errors import MudbugError
+from mudbug.core.language import Language as Language
+from mudbug.core.language import spoken
 from mudbug.core.messages import Address, Lane, QueueMode, Situation
 
 Role = Literal["owner", "member", "guest"]
-Language = Literal["en", "zh"]
 Think = Literal["off", "low", "medium", "high"]
 
 LOCAL_OWNER = "local:owner"  # the identity of whoever holds the gateway's token
@@ -96,9 +97,9 @@ class Session(Struct, frozen=True):
     context_seq: int  # events before it no longer bear on what the model is sent
 
 
-def detached_session(name: str, language: Language = "en") -> Session:
+def detached_session(name: str, language: Language | None = None) -> Session:
     """For a model call that belongs to no conversation. It is never stored."""
-    now = datetime.now(UTC)
+    now, language = datetime.now(UTC), language or spoken.get()
     return Session(
         f"system:owner:{name}", "cron", "scheduled", "", language, None, SessionSettings(), now, now, 0, 0, 0, 0
     )

@@ -11,6 +11,7 @@ from mudbug import plugins
 from mudbug.config.live import Settings
 from mudbug.config.problems import suggest
 from mudbug.core.errors import ModelError
+from mudbug.core.language import say
 from mudbug.models.facts import look_up
 from mudbug.models.target import Provider, Target
 from mudbug.net import proxy_for
@@ -86,12 +87,30 @@ class Resolver:
         provider = providers.get(provider_name)
         if provider is None:
             hint = suggest(provider_name, [*providers, *aliases])
-            raise ModelError("invalid", f"No provider or alias is called {provider_name}. {hint}")
+            raise ModelError(
+                "invalid",
+                say(
+                    f"No provider or alias is called {provider_name}. {hint}",
+                    f"没有名为 {provider_name} 的服务商或别名。{hint}",
+                ),
+            )
         if provider.key_variables and not provider.api_key:
-            where = f"{provider.key_variables[0]} in {self._settings.home.env}"
-            raise ModelError("key", f"There is no key for {provider_name}: set {where}.")
+            variable, file = provider.key_variables[0], self._settings.home.env
+            raise ModelError(
+                "key",
+                say(
+                    f"There is no key for {provider_name}: set {variable} in {file}.",
+                    f"还没有 {provider_name} 的密钥：请在 {file} 中设置 {variable}。",
+                ),
+            )
         if not provider.base_url and provider.api != "builtin":
-            raise ModelError("invalid", f"{provider_name} has no address: set providers.{provider_name}.base_url.")
+            raise ModelError(
+                "invalid",
+                say(
+                    f"{provider_name} has no address: set providers.{provider_name}.base_url.",
+                    f"{provider_name} 还没有地址：请设置 providers.{provider_name}.base_url。",
+                ),
+            )
         model = model or provider.model or await self._served(provider_name, provider)
         facts = look_up(f"{provider_name}/{model}")
         priced = dataclasses.replace(facts, tiers=((0, provider.prices),)) if provider.prices else facts
@@ -109,7 +128,11 @@ class Resolver:
                 listing = msgspec.json.decode(await response.read(), type=_Listing)
             return next(model.id for model in listing.data if "embed" not in model.id)
         raise ModelError(
-            "invalid", f"{name} lists no model at {provider.base_url}: start it, or name one as {name}/MODEL."
+            "invalid",
+            say(
+                f"{name} lists no model at {provider.base_url}: start it, or name one as {name}/MODEL.",
+                f"{name} 在 {provider.base_url} 没有列出任何模型：请先启动它，或写成 {name}/模型名。",
+            ),
         )
 
     def _key(self, provider: Provider) -> str:

@@ -7,6 +7,7 @@ import aiohttp
 import msgspec
 
 from mudbug.core.errors import ModelError
+from mudbug.core.language import say
 from mudbug.models.faults import classify
 from mudbug.models.target import Target
 from mudbug.net import lines, proxy_for
@@ -39,9 +40,14 @@ class HttpProtocol:
                 while line := await _next(stream, patience):
                     yield line
         except TimeoutError:
-            raise ModelError("retry", "it stalled, and timed out") from None
+            raise ModelError("retry", say("it stalled, and timed out", "响应超时")) from None
         except aiohttp.ClientError as error:
-            raise ModelError("retry", f"the connection to {url} failed: {type(error).__name__}") from None
+            raise ModelError(
+                "retry",
+                say(
+                    f"the connection to {url} failed: {type(error).__name__}", f"无法连接 {url}：{type(error).__name__}"
+                ),
+            ) from None
 
 
 async def _next(stream: AsyncIterator[bytes], patience: float) -> bytes:
@@ -53,4 +59,10 @@ async def _check(target: Target, response: aiohttp.ClientResponse, url: str) -> 
     if response.status != 200 or response.content_type == "application/json":
         raise classify(target, response.status, await response.read(), response.headers)
     if response.content_type == "text/html":
-        raise ModelError("invalid", f"{url} is a web page; a base_url usually ends in /v1")
+        raise ModelError(
+            "invalid",
+            say(
+                f"{url} is a web page; a base_url usually ends in /v1",
+                f"{url} 是网页而不是接口；base_url 通常以 /v1 结尾",
+            ),
+        )

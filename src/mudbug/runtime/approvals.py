@@ -6,6 +6,7 @@ from functools import partial
 from mudbug.core.approval import Answer, Approval, Decision
 from mudbug.core.errors import Forbidden, MudbugError, NotFound
 from mudbug.core.events import TurnEnded
+from mudbug.core.language import say
 from mudbug.core.messages import Incoming
 from mudbug.core.turn import Turn
 from mudbug.plugins import Services
@@ -39,9 +40,19 @@ class Approvals:
         def decide(tx: Transaction) -> Approval:
             approval = approvals.open_by_id(tx, id)
             if approval is None:
-                raise NotFound(f"No approval {id} is waiting: it was answered, or has expired.")
+                raise NotFound(
+                    say(
+                        f"No approval {id} is waiting: it was answered, or has expired.",
+                        f"没有等待中的审批 {id}：它已被处理，或已过期。",
+                    )
+                )
             if not self._entitled(identity, approval):
-                raise Forbidden("This approval is not yours to answer. The owner can answer it.")
+                raise Forbidden(
+                    say(
+                        "This approval is not yours to answer. The owner can answer it.",
+                        "你无权处理这个审批，请让主人处理。",
+                    )
+                )
             self._close(tx, approval, answer, identity)
             return approval
 
@@ -67,7 +78,7 @@ class Approvals:
             approvals.close(tx, turn.scope.session.key, "cancelled")
 
     async def command(self, default: Answer, turn: Turn, words: str) -> str:
-        say, (id, _, how) = turn.scope.say, words.lower().partition(" ")
+        id, _, how = words.lower().partition(" ")
         if not id or id in _PHRASES:
             waiting = await approvals.pending(self.services[Database])
             here = turn.scope.session

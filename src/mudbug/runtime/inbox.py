@@ -1,14 +1,16 @@
 """The way in: a message is stored, then acknowledged, then run."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
 
 from mudbug.api.chat import MAX_MESSAGE_CHARACTERS
 from mudbug.config.live import Settings
-from mudbug.core.errors import MudbugError, TooLarge, Unavailable
+from mudbug.core.errors import MudbugError, NotFound, TooLarge, Unavailable
 from mudbug.core.events import StopRequested
+from mudbug.core.language import Language, say, spoken
 from mudbug.core.messages import Accepted, Incoming
 from mudbug.core.scope import LOCAL_OWNER, Session, session_key
 from mudbug.runtime.bus import Bus
@@ -41,7 +43,12 @@ class Inbox:
     async def write(self, work: Callable[[Transaction], Accepted]) -> Accepted:
         """Commit something that calls `put`, safely enough to acknowledge it."""
         if not self.open:
-            raise Unavailable("The gateway is shutting down. Send this again when it is back.")
+            raise Unavailable(
+                say(
+                    "The gateway is shutting down. Send this again when it is back.",
+                    "网关正在关闭。请等它恢复后再发一次。",
+                )
+            )
         return await self._db.write(work, durable=True)
 
     def put(self, tx: Transaction, message: Incoming) -> Accepted:
@@ -82,6 +89,11 @@ class Inbox:
         notice = partial(Incoming, sender=LOCAL_OWNER, text=text, id=id, origin="delivered")
         await self.write(lambda tx: self.put(tx, notice(session=self.owners_session(tx))))
 
+    def owners_language(self, tx: Transaction) -> Language:
+        with suppress(NotFound):
+            return sessions.load(tx, self.owners_session(tx)).language
+        return spoken.get()
+
     def owners_session(self, tx: Transaction) -> str:
         return sessions.latest_private(tx, [LOCAL_OWNER, *self._settings.config.people.owner]) or session_key("main")
 
@@ -116,6 +128,13 @@ class Inbox:
 
 def _check(message: Incoming) -> None:
     if not message.text.strip() and not message.attachments:
-        raise MudbugError("The message is empty. Write something, or attach a file.")
+        raise MudbugError(
+            say("The message is empty. Write something, or attach a file.", "消息是空的。请写点内容，或附上文件。")
+        )
     if len(message.text) > MAX_MESSAGE_CHARACTERS:
-        raise TooLarge(f"A message holds up to {MAX_MESSAGE_CHARACTERS:,} characters. Attach it as a file.")
+        raise TooLarge(
+            say(
+                f"A message holds up to {MAX_MESSAGE_CHARACTERS:,} characters. Attach it as a file.",
+                f"一条消息最多 {MAX_MESSAGE_CHARACTERS:,} 个字符。请改用附件发送。",
+            )
+        )

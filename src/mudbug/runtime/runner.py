@@ -9,6 +9,7 @@ from mudbug.context.assembler import Assembler
 from mudbug.core.calls import close_calls
 from mudbug.core.errors import MudbugError, SessionLost, StorageFailed
 from mudbug.core.events import AssistantMessage, Reset, StoredEvent, TurnEnded, UserMessage
+from mudbug.core.language import spoken
 from mudbug.core.loop import Agent, run_turn
 from mudbug.core.scope import Session
 from mudbug.core.turn import Ending, Turn, Waiting
@@ -80,6 +81,7 @@ class Runner:
         return await self.db.write(lambda tx: (sessions.take(tx, key), inbox.claim(tx, key)))
 
     async def _open(self, session: Session, item: Item) -> tuple[Turn, SessionJournal]:
+        spoken.set(session.language)
         journal = await self.journals.open(session, item.id, aside=item.mode == "aside")
         scope = await self.people.scope(session, item.message.sender)
         return Turn(item.id, item.message, scope, DiscreetJournal(journal, self.secrets)), journal
@@ -101,7 +103,13 @@ class Runner:
             return Ending("failed", str(error))
         except Exception as error:
             log.exception("A turn in %s crashed", turn.scope.session.key)
-            return Ending("failed", f"Mudbug hit an error of its own ({error!r}). The log has the details.")
+            return Ending(
+                "failed",
+                turn.scope.say(
+                    f"Mudbug hit an error of its own ({error!r}). The log has the details.",
+                    f"小龙虾内部出错（{error!r}），详情见日志。",
+                ),
+            )
 
     async def _admit(self, turn: Turn, items: list[Item], brief: bool = True) -> None:
         """Copy into the transcript those of the turn's messages that are not there yet."""

@@ -7,6 +7,7 @@ from mudbug.api.safety import AuditEntry, PersonChange, PersonInfo, Standing
 from mudbug.config.live import Settings
 from mudbug.core.errors import NotFound
 from mudbug.core.events import now
+from mudbug.core.language import say
 from mudbug.core.messages import Situation
 from mudbug.core.scope import LOCAL_OWNER, Person, Scope, Session, root_key
 from mudbug.store import audit, pairings
@@ -64,7 +65,12 @@ class People:
 
         config, (channel, _, user) = self._settings.config, identity.partition(":")
         if not user or channel not in config.channels:
-            raise NotFound(f"{identity} is neither a waiting code nor channel:id of a channel that is set up.")
+            raise NotFound(
+                say(
+                    f"{identity} is neither a waiting code nor channel:id of a channel that is set up.",
+                    f"{identity} 既不是等待中的配对码，也不是已接入渠道的 channel:id。",
+                )
+            )
         lists = {
             "people.owner": ("owner", identity, config.people.owner),
             "people.blocked": ("blocked", identity, config.people.blocked),

@@ -10,6 +10,7 @@ from cronsim import CronSim, CronSimError
 from mudbug.api.schedule import Job
 from mudbug.core.durations import duration
 from mudbug.core.errors import MudbugError
+from mudbug.core.language import say
 
 GRACE = timedelta(minutes=1)  # a run that starts within this of its time is not late
 SHORTHANDS = {
@@ -25,14 +26,21 @@ def zone_of(job: Job) -> ZoneInfo:
     try:
         return ZoneInfo(job.timezone or "UTC")
     except (KeyError, ValueError, OSError):
-        raise MudbugError(f"{job.timezone!r} is not a time zone. Write it like Asia/Shanghai.") from None
+        raise MudbugError(
+            say(
+                f"{job.timezone!r} is not a time zone. Write it like Asia/Shanghai.",
+                f"{job.timezone!r} 不是时区。请写成 Asia/Shanghai 这样的形式。",
+            )
+        ) from None
 
 
 def first_due(job: Job, now: datetime) -> datetime | None:
     """Raises MudbugError, with the reason, if the schedule is impossible."""
     given = [field for field in (job.at, job.every, job.cron) if field is not None]
     if len(given) > 1 or not (given or job.wake == "manual"):
-        raise MudbugError("A job needs exactly one of `at`, `every` and `cron`.")
+        raise MudbugError(
+            say("A job needs exactly one of `at`, `every` and `cron`.", "`at`、`every` 和 `cron` 须填且只填一个。")
+        )
     zone = zone_of(job)
     if job.at is not None:
         return _moment(job.at, zone, now).astimezone(zone)
@@ -44,7 +52,12 @@ def first_due(job: Job, now: datetime) -> datetime | None:
         return None
     if due := next(_matches(job, now), None):
         return due
-    raise MudbugError(f"{job.cron!r} never comes round. Check its day and month.")
+    raise MudbugError(
+        say(
+            f"{job.cron!r} never comes round. Check its day and month.",
+            f"{job.cron!r} 永远不会到来。请检查日期和月份。",
+        )
+    )
 
 
 def catch_up(job: Job, now: datetime) -> tuple[int, datetime, datetime | None]:
@@ -77,8 +90,11 @@ def _matches(job: Job, after: datetime) -> Iterator[datetime]:
         matches = CronSim(SHORTHANDS.get(expression, expression), after.astimezone(zone_of(job)))
     except CronSimError as error:
         raise MudbugError(
-            f"{job.cron!r} is not a possible schedule: {error}. "
-            "Write minute hour day month weekday, as in 0 10 * * 1-5."
+            say(
+                f"{job.cron!r} is not a possible schedule: {error}. "
+                "Write minute hour day month weekday, as in 0 10 * * 1-5.",
+                f"{job.cron!r} 不是有效的时间表（{error}）。请按“分 时 日 月 星期”来写，如 0 10 * * 1-5。",
+            )
         ) from None
     return (due for due in matches if due.timestamp() > after.timestamp())
 
@@ -91,8 +107,12 @@ def _moment(text: str, zone: ZoneInfo, now: datetime) -> datetime:
         moment = (written if written.tzinfo else written.replace(tzinfo=zone)).astimezone(zone).astimezone(UTC)
     except (ValueError, OverflowError):
         raise MudbugError(
-            f"{text[:40]!r} is not a time. Write it like 2027-03-01T09:00, or as a delay like 20m."
+            say(
+                f"{text[:40]!r} is not a time. Write it like 2027-03-01T09:00, or as a delay like 20m.",
+                f"{text[:40]!r} 不是时间。请写成 2027-03-01T09:00，或 20分钟 这样的延时。",
+            )
         ) from None
     if moment < now - GRACE:
-        raise MudbugError(f"{text} is in the past: it is now {now.astimezone(zone).isoformat(timespec='minutes')}.")
+        shown = now.astimezone(zone).isoformat(timespec="minutes")
+        raise MudbugError(say(f"{text} is in the past: it is now {shown}.", f"{text} 已经过去了：现在是 {shown}。"))
     return moment

@@ -11,6 +11,7 @@ from mudbug.api.chat import ErrorBody, Problem
 from mudbug.config.live import Settings
 from mudbug.config.schema import Gateway
 from mudbug.core import errors
+from mudbug.core.language import language_named, say, spoken
 from mudbug.net import parse_url
 from mudbug.server.routing import SERVICES, Route, json_response
 from mudbug.server.signin import SignIn
@@ -41,6 +42,7 @@ STATUSES: dict[type, int] = {
 
 @web.middleware
 async def guard(request: web.Request, handler: Next) -> web.StreamResponse:
+    spoken.set(language_named(request.headers.get("Accept-Language", "")))
     try:
         await _admit(request, request.app[SERVICES][Settings].config.gateway)
         return await handler(request)
@@ -55,7 +57,11 @@ async def guard(request: web.Request, handler: Next) -> web.StreamResponse:
         return web.Response()  # the client has gone
     except Exception:
         log.exception("%s %s crashed", request.method, request.path)
-        return error_response(500, "internal", "Mudbug hit an error of its own. The log has the details.")
+        return error_response(
+            500,
+            "internal",
+            say("Mudbug hit an error of its own. The log has the details.", "小龙虾内部出错，详情见日志。"),
+        )
 
 
 def error_response(status: int, code: str, message: str, headers: dict[str, str] | None = None) -> web.Response:
@@ -74,7 +80,12 @@ def bearer(request: web.Request) -> str:
 async def _admit(request: web.Request, gateway: Gateway) -> None:
     host = request.headers.get("Host", "").lower()
     if not _is_our_name(host, gateway):
-        raise errors.Forbidden("The gateway does not answer to that host name. Add it to gateway.allowed_hosts.")
+        raise errors.Forbidden(
+            say(
+                "The gateway does not answer to that host name. Add it to gateway.allowed_hosts.",
+                "网关不接受这个主机名。请把它加入 gateway.allowed_hosts。",
+            )
+        )
     origin = request.headers.get("Origin")
     if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
         raise errors.Forbidden("Pages from another origin cannot use the gateway. Open its own address.")
@@ -82,7 +93,12 @@ async def _admit(request: web.Request, gateway: Gateway) -> None:
     if (isinstance(route, Route) and route.public) or same_secret(bearer(request), gateway.token):
         return
     if not await request.app[SERVICES][SignIn].admits(request):
-        raise Unauthorized("Send `Authorization: Bearer TOKEN`. `mudbug config get gateway.token` prints it.")
+        raise Unauthorized(
+            say(
+                "Send `Authorization: Bearer TOKEN`. `mudbug config get gateway.token` prints it.",
+                "令牌缺失或不正确。运行 `mudbug config get gateway.token` 可以查看它。",
+            )
+        )
 
 
 def _is_our_name(host: str, gateway: Gateway) -> bool:

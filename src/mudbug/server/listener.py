@@ -10,6 +10,7 @@ from yarl import URL
 
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError
+from mudbug.core.language import say
 from mudbug.files import write_atomic
 from mudbug.plugins import Services
 from mudbug.server.guard import guard
@@ -43,9 +44,11 @@ class Listener:
             await web.TCPSite(self._runner, host, port, backlog=1024).start()
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
-            raise MudbugError(
-                f"Cannot listen on {host}:{port}: {cause}. Choose another: mudbug config set gateway.port {port + 1}"
-            ) from None
+            problem = say(
+                f"Cannot listen on {host}:{port}: {cause}. Choose another: ",
+                f"无法监听 {host}:{port}（{cause}）。请换一个：",
+            )
+            raise MudbugError(f"{problem}mudbug config set gateway.port {port + 1}") from None
         reachable = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = str(URL.build(scheme="http", host=reachable, port=self._runner.addresses[0][1]))
         write_atomic(self._settings.home.address, self.url.encode())

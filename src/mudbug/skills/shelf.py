@@ -15,11 +15,12 @@ import msgspec
 
 from mudbug.api.skills import SkillInfo
 from mudbug.config.live import Settings
-from mudbug.config.problems import suggest
+from mudbug.config.problems import at, closest
 from mudbug.context.prompt import layer
 from mudbug.context.ranking import Index
 from mudbug.core.errors import NotFound
 from mudbug.core.events import Layer
+from mudbug.core.language import say
 from mudbug.core.scope import Scope
 from mudbug.memory.watcher import Watcher
 from mudbug.skills import overview
@@ -67,8 +68,8 @@ class Listing:
         by_folder = (entry for entry in self.entries.values() if name in (entry.skill.name, entry.skill.folder.name))
         if entry := self.entries.get(name) or next(by_folder, None):
             return entry
-        hint = suggest(name, self.entries)
-        raise NotFound(f"There is no skill {name}. {hint if hint.endswith('?') else '`/skill` lists them.'}")
+        hint = closest(name, self.entries) or say("`/skill` lists them.", "发送 `/skill` 可查看全部技能。")
+        raise NotFound(say(f"There is no skill {name}. {hint}", f"没有名为 {name} 的技能。{hint}"))
 
     @cached_property
     def offered(self) -> list[SkillInfo]:
@@ -192,10 +193,4 @@ def _lacks(skill: Skill, settings: Settings, config: object, which: Callable[[st
     if needs.any_bins and not any(map(which, needs.any_bins)):
         yield f"Install one of the programs {', '.join(needs.any_bins)}."
     yield from (f"Set {name} in .env." for name in needs.env if not settings.variables.get(name))
-    yield from (f"Set {key} in config.toml." for key in needs.config if not _is_set(config, key))
-
-
-def _is_set(node: object, key: str) -> bool:
-    for name in key.split("."):
-        node = node.get(name) if isinstance(node, dict) else None
-    return bool(node)
+    yield from (f"Set {key} in config.toml." for key in needs.config if not at(config, key.split(".")))

@@ -5,6 +5,7 @@ import logging
 import queue
 import threading
 from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -68,7 +69,8 @@ class Writer:
 
     async def write(self, work: Callable[[Transaction], T], durable: bool) -> T:
         future: asyncio.Future[T] = self._loop.create_future()
-        self._writes.put(Write(self._run, work, durable, future))
+        caller = copy_context()  # so that an error is in the caller's language
+        self._writes.put(Write(self._run, lambda tx: caller.run(work, tx), durable, future))
         return await future
 
     def close(self) -> None:

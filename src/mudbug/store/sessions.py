@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from mudbug.core.errors import NotFound
+from mudbug.core.language import spoken
 from mudbug.core.messages import Address, Incoming
 from mudbug.core.scope import Session, SessionSettings, identity_prefix, language_of
 from mudbug.store.database import Database, Row, Transaction, to_json, to_time
@@ -58,7 +59,7 @@ def touch(tx: Transaction, message: Incoming) -> Session:
             message.lane,
             message.situation,
             title,
-            language or "en",
+            language or spoken.get(),
             address or "null",
             now,
             now,

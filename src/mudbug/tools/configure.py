@@ -11,6 +11,7 @@ from mudbug.api.safety import AuditEntry
 from mudbug.config import edit
 from mudbug.config.live import Settings
 from mudbug.config.parse import Source
+from mudbug.config.problems import at
 from mudbug.core.errors import Forbidden
 from mudbug.core.events import now
 from mudbug.core.tool import Output, Stakes, Tool
@@ -81,9 +82,7 @@ class Configurer:
 
 
 def _shown(config: object, key: str) -> str:
-    node = msgspec.to_builtins(config)
-    for name in key.split("."):
-        node = node.get(name) if isinstance(node, dict) else None
+    node = at(msgspec.to_builtins(config), key.split("."))
     return "(not set)" if node is None else msgspec.json.encode(node).decode()
 
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mudbug.core.errors import Conflict, MudbugError
+from mudbug.core.language import say
 from mudbug.home import Home
 
 SERVE = (sys.executable, "-P", "-m", "mudbug", "serve")
@@ -48,6 +49,7 @@ class Manager:
 
 def manager(home: Home) -> Manager | None:
     environment = {"MUDBUG_HOME": str(home.root), "PATH": os.environ.get("PATH", os.defpath)}
+    environment |= {name: os.environ[name] for name in ("LANG", "TZ") if name in os.environ}
     if sys.platform == "darwin":
         return _launchd(environment)
     if shutil.which("systemctl") and not subprocess.run(_systemctl("show-environment"), capture_output=True).returncode:
@@ -119,4 +121,4 @@ def detach(home: Home, command: tuple[str, ...] = SERVE) -> str:
         with suppress(FileNotFoundError):
             return home.address.read_text()
         time.sleep(0.02)
-    raise MudbugError(errors.read_text().strip().removeprefix("Error: "))
+    raise MudbugError(errors.read_text().strip().removeprefix(say("Error: ", "错误：")))

@@ -1,5 +1,6 @@
 /** The gateway's API, typed from its OpenAPI document. */
 import type { components, paths } from '@openapi'
+import { language } from '@shared/i18n'
 import { ref } from 'vue'
 import { t } from './text'
 
@@ -38,7 +39,9 @@ export function address(path: keyof paths, parameters: object = {}): string {
 }
 
 export async function request(url: string, options?: RequestInit): Promise<Response> {
-  const response = await fetch(url, options).catch(() => {
+  const headers = new Headers(options?.headers)
+  headers.set('Accept-Language', language.value)
+  const response = await fetch(url, { ...options, headers }).catch(() => {
     throw new ApiError(t('app.unreachable'), 0)
   })
   if (response.status === 401) signedIn.value = false
