@@ -7,7 +7,7 @@ import re
 import stat
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, BinaryIO, TypeVar
 
@@ -18,24 +18,21 @@ from mudbug.core.standing import is_disguised
 
 T = TypeVar("T")
 
-_editor = ThreadPoolExecutor(1, "mudbug-files")
-_guard: Callable[[], AbstractContextManager[object]] = nullcontext
+
+class Editor:
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "mudbug-files")
+
+    async def run(self, change: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, change)
+
+
+editor = Editor()  # replaced where other processes change the same files
 
 
 async def serially(change: Callable[[], T]) -> T:
     """Run a change to files off the event loop, one at a time, so that no two can lose each other's work."""
-
-    def guarded() -> T:
-        with _guard():
-            return change()
-
-    return await asyncio.get_running_loop().run_in_executor(_editor, guarded)
-
-
-def guard_changes(guard: Callable[[], AbstractContextManager[object]]) -> None:
-    """Make `serially` hold this too, where other processes change the same files."""
-    global _guard
-    _guard = guard
+    return await editor.run(change)
 
 
 def without_comments(markdown: str, keep_lines: bool = False) -> str:

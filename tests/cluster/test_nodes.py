@@ -108,6 +108,21 @@ def test_a_postgres_crash_refuses_new_messages_and_loses_none(cluster, model, po
     assert (node.replies(), len(model.requests)) == (["Paid for", "Echo: queued"], 2)
 
 
+def test_running_tools_wait_for_postgres_instead_of_failing(cluster, model, postgres):
+    (node,) = cluster.start(1)
+    uses, trace = ("read", "write", "files"), node.workspace / "trace.txt"
+    model.script(Say(calls=[("slow_read", {"label": use, "until": "down", "then": use}) for use in uses]), "Done.")
+    turn = node.send("go")
+    wait_for(lambda: trace.exists() and len(trace.read_text().split()) == len(uses))
+    postgres.stop()
+    try:
+        trace.write_text("down\n")
+        wait_for(lambda: node.log.read_text().count("heartbeat failed") >= 2)
+    finally:
+        postgres.start()
+    assert [line["status"] for line in node.ended(turn)["receipt"]] == ["ok"] * len(uses)
+
+
 def test_a_home_moves_in_and_a_node_without_the_volume_says_so(cluster, model):
     node = cluster.node().configure(cluster=None)
     model.script(call("write", path="kept.txt", content="mine"), "Written.")

@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import partial
-from typing import get_args
 
 from dbos import DBOS
 
+from mudbug.cluster.outage import be_patient
 from mudbug.config.live import Settings
 from mudbug.core.errors import DatabaseDown, MudbugError, SessionLost
 from mudbug.core.messages import Lane
@@ -28,8 +28,16 @@ KEEP_FINISHED_SECONDS = 60
 _ACTIVE = "SELECT 1 FROM dbos.workflow_status WHERE queue_name = s.lane AND queue_partition_key = s.key AND status"
 _ENQUEUE = f"""
     SELECT s.lane, dbos.enqueue_workflow(
-        '{WORKFLOW}', s.lane, ARRAY[to_json(s.key)], app_version => '{VERSION}', queue_partition_key => s.key
+        '{WORKFLOW}', s.lane, ARRAY[to_json(s.key), to_json(s.lane)],
+        app_version => '{VERSION}', queue_partition_key => s.key
     ) FROM sessions s WHERE s.key IN (SELECT session FROM inbox WHERE body IS NOT NULL AND mode != 'aside')"""
+_UNQUEUED = f"AND s.key = ? AND NOT EXISTS ({_ACTIVE} = 'ENQUEUED')"
+# A turn under way queues the next when it ends, unless it stops to ask a person. One queued sooner would only be
+# tried, and found blocked, by every node on every poll.
+_UNATTENDED = f"""AND NOT (
+    EXISTS ({_ACTIVE} = 'PENDING')
+    AND EXISTS (SELECT 1 FROM inbox WHERE session = s.key AND body IS NOT NULL AND mode != 'aside' AND turn IS NOT NULL)
+    AND NOT EXISTS (SELECT 1 FROM approvals WHERE session = s.key AND expires_at > ?))"""
 
 
 class SharedLanes(Lanes):
@@ -61,9 +69,9 @@ class SharedLanes(Lanes):
         })  # fmt: skip
 
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
-        def advance(session: str) -> None:
+        def advance(session: str, lane: Lane) -> None:
             with suppress(CancelledError):  # shutting down: the sweep finds the session unanswered
-                asyncio.run_coroutine_threadsafe(self._run(session), self._loop).result()
+                asyncio.run_coroutine_threadsafe(self._run(session, lane), self._loop).result()
 
         await asyncio.to_thread(DBOS.launch)
         await asyncio.to_thread(self._register)
@@ -71,7 +79,7 @@ class SharedLanes(Lanes):
         self._launched = True
 
     def wake(self, session: str, lane: Lane, urgent: bool = False) -> None:
-        self._errands.spawn(self._enqueue(f"AND s.key = ? AND NOT EXISTS ({_ACTIVE} = 'ENQUEUED')", session))
+        self._errands.spawn(self._enqueue(f"{_UNQUEUED} {_UNATTENDED}", session, time.time()))
 
     def poll(self, lane: str) -> None:
         if self._launched:
@@ -115,13 +123,13 @@ class SharedLanes(Lanes):
         await self._errands.join()
         await stopping
 
-    async def _run(self, session: str) -> None:
+    async def _run(self, session: str, lane: Lane) -> None:
         if not self._draining and await self._tasks.spawn(self._advance_patiently(session)):
-            await self._enqueue(f"AND s.key = ? AND NOT EXISTS ({_ACTIVE} = 'ENQUEUED')", session)
-        for lane in get_args(Lane):  # once DBOS has recorded that this workflow is over, its place is free
-            self._loop.call_later(0.02, self.poll, lane)
+            await self._enqueue(_UNQUEUED, session)
+        self._loop.call_later(0.02, self._announce, lane)  # once DBOS has recorded the end, this place is free
 
     async def _advance_patiently(self, session: str) -> bool:
+        be_patient()
         pauses = backoff(0.5, 4)
         while not self._draining:
             try:
@@ -136,7 +144,6 @@ class SharedLanes(Lanes):
     async def _enqueue(self, condition: str, *parameters: object) -> None:
         def enqueue(tx: Transaction) -> None:
             for lane in {lane for lane, _ in tx.execute(f"{_ENQUEUE} {condition}", *parameters)}:
-                tx.after(partial(self.poll, lane))
                 tx.after(partial(self._announce, lane))
 
         with suppress(DatabaseDown):  # the sweep makes up for it

@@ -6,15 +6,14 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import psycopg
 
 from mudbug import __version__
-from mudbug.cluster.connection import Connection, down
-from mudbug.cluster.schema import FILES_LOCK
+from mudbug.cluster.connection import Connection
 from mudbug.core.errors import DatabaseDown
 from mudbug.runtime.duties import Duties
 
@@ -22,6 +21,7 @@ log = logging.getLogger(__name__)
 
 BEAT_SECONDS = 1
 DEAD_AFTER_SECONDS = 8
+SHIFT_SECONDS = 0.25
 
 
 class Membership:
@@ -34,11 +34,17 @@ class Membership:
         self._leaving = threading.Event()
         self._thread = threading.Thread(target=self._beat_on, name="mudbug-beat", daemon=True)
         self._beat_at = self._steady_since = time.monotonic()
+        self._responsive = [node]
 
     @property
     def fresh(self) -> bool:
         """False in a node that has just thawed, and may have been replaced."""
         return time.monotonic() - self._beat_at < DEAD_AFTER_SECONDS
+
+    def on_call(self) -> str:
+        """The node to wake for new work. They take turns, as only one at a time can take from a queue."""
+        nodes = self._responsive
+        return nodes[int(time.time() / SHIFT_SECONDS) % len(nodes)]
 
     def join(self, predecessor: str) -> None:
         """The node that this home ran before is known to be dead: we hold its lock."""
@@ -74,6 +80,8 @@ class Membership:
         if not self.fresh:
             self._steady_since = time.monotonic()
         self._beat_at = time.monotonic()
+        sql = "SELECT id FROM cluster_nodes WHERE alive AND seen_at > now() - make_interval(secs => ?) ORDER BY id"
+        self._responsive = [id for (id,) in self._db.query(sql, 2 * BEAT_SECONDS)] or [self._node]
 
     def _bury(self) -> None:
         """After an outage every node looks dead, so only one that has beaten steadily for long enough may judge."""
@@ -129,18 +137,3 @@ class SharedDuties(Duties):
 
     async def _in_thread(self, call: Callable[[], object]) -> object:
         return await asyncio.get_running_loop().run_in_executor(self._thread, call)
-
-
-@contextmanager
-def files_lock(db: Connection, node: str) -> Iterator[None]:
-    """One change to the shared volume at a time. A file lock would stay with a frozen node; this one does not."""
-    try:
-        db.query("SELECT pg_advisory_lock(?)", FILES_LOCK)
-        if not db.run("SELECT 1 FROM cluster_nodes WHERE id = ? AND alive", [node]):
-            raise DatabaseDown("This node was taken for dead, so it changes no files.")
-        yield
-    except psycopg.OperationalError as error:
-        raise down(error) from None
-    finally:
-        with suppress(psycopg.OperationalError):
-            db.run("SELECT pg_advisory_unlock_all()")

@@ -6,7 +6,6 @@ import socket
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, closing, suppress
 from datetime import timedelta
-from functools import partial
 
 import psycopg
 
@@ -17,9 +16,10 @@ from mudbug.cluster import move, schema
 from mudbug.cluster.bus import SharedBus
 from mudbug.cluster.connection import Connection, down
 from mudbug.cluster.lanes import SharedLanes
-from mudbug.cluster.membership import Membership, SharedDuties, files_lock
+from mudbug.cluster.membership import Membership, SharedDuties
 from mudbug.cluster.postgres import Postgres
 from mudbug.cluster.relay import Parcel, Relay
+from mudbug.cluster.volume import SharedEditor
 from mudbug.config.live import Settings
 from mudbug.core.errors import DatabaseDown, MudbugError
 from mudbug.core.events import AnyEvent, Stored, now
@@ -56,7 +56,7 @@ class Node(Machine):
         self._membership.join(record.read_text() if record.exists() else "")
         stack.callback(self._membership.leave)
         files.write_atomic(record, self._id.encode())
-        files.guard_changes(partial(files_lock, Connection(url, self._id), self._id))
+        files.editor = SharedEditor(url, self._id)
         db = services.add(Database(stack.enter_context(closing(Postgres(url, self._id)))))
         self._relay = Relay(self._config.redis_url, cluster, self._id)
         stack.push_async_callback(self._relay.close)
@@ -67,7 +67,7 @@ class Node(Machine):
             services.add(part, kind)
 
     def lanes(self, advance: Callable[[str], Awaitable[bool]]) -> SharedLanes:
-        self._lanes = SharedLanes(self._services[Settings], advance, self._services[Database], self._relay.announce)
+        self._lanes = SharedLanes(self._services[Settings], advance, self._services[Database], self._announce)
         return self._lanes
 
     async def start(self, resident: bool) -> None:
@@ -92,8 +92,16 @@ class Node(Machine):
 
     def _receive(self, parcel: Parcel) -> None:
         self._bus.receive(parcel.events)
-        for lane in parcel.lanes:
+        for node, lane in parcel.wakes:
+            if node == self._id:
+                self._lanes.poll(lane)
+
+    def _announce(self, lane: str) -> None:
+        node = self._membership.on_call()
+        if node == self._id or not self._relay.connected:
             self._lanes.poll(lane)
+        else:
+            self._relay.wake(node, lane)
 
     async def _look_round(self) -> None:
         """What other nodes store wakes nothing here, so the parts that wait for it are told to look."""

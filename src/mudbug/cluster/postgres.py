@@ -15,6 +15,7 @@ from typing import TypeVar
 import psycopg
 
 from mudbug.cluster.connection import Connection, down
+from mudbug.cluster.outage import outlast
 from mudbug.cluster.schema import WRITE_LOCK
 from mudbug.core.errors import DatabaseDown
 from mudbug.core.messages import new_id
@@ -43,13 +44,17 @@ class Postgres:
             db: Connection = self._local.db
             return db.query(sql, *parameters)
 
-        return await asyncio.get_running_loop().run_in_executor(self._reads, read)
+        return await outlast(lambda: asyncio.get_running_loop().run_in_executor(self._reads, read))
 
     async def write(self, work: Callable[[Transaction], T], durable: bool = False) -> T:
         """Every commit is durable here."""
-        if self._in_doubt:
-            raise DatabaseDown(str(self._in_doubt))
-        return await self._writer.write(work, durable)
+
+        async def write() -> T:
+            if self._in_doubt:
+                raise DatabaseDown(str(self._in_doubt))
+            return await self._writer.write(work, durable)
+
+        return await outlast(write)
 
     def close(self) -> None:
         self._closing = True

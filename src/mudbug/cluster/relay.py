@@ -29,7 +29,7 @@ REST_SECONDS = 1
 class Parcel(msgspec.Struct):
     node: str
     events: list[LiveEvent | None] = []  # None: events have been stored, so read them
-    lanes: set[str] = set()  # that have new work
+    wakes: set[tuple[str, str]] = set()  # a node, and a lane that has work for it
 
 
 _parcels = msgspec.json.Decoder(Parcel)
@@ -51,8 +51,8 @@ class Relay(Cache):
         self._outgoing.events.append(event)
         self._ready.set()
 
-    def announce(self, lane: str) -> None:
-        self._outgoing.lanes.add(lane)
+    def wake(self, node: str, lane: str) -> None:
+        self._outgoing.wakes.add((node, lane))
         self._ready.set()
 
     async def speak(self) -> None:
