@@ -1,7 +1,6 @@
 """HTTP: the sockets, the page and a health check."""
 
 import asyncio
-import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
@@ -91,9 +90,4 @@ def run(host: str, port: int, limits: Limits, announce: Callable[[str], None]) -
             await runner.cleanup()
 
     with suppress(web.GracefulExit, KeyboardInterrupt):
-        if sys.platform == "win32":
-            asyncio.run(serve())
-        else:
-            import uvloop
-
-            uvloop.run(serve())
+        asyncio.run(serve())

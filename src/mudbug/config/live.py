@@ -16,7 +16,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from mudbug.config.parse import ConfigError, Parsed, Source, parse, volume_path, workspace_path
+from mudbug.config.parse import ConfigError, Parsed, Source, parse, volume_path
 from mudbug.config.schema import Config
 from mudbug.core.errors import MudbugError
 from mudbug.core.language import Language, spoken
@@ -87,7 +87,7 @@ class Settings:
 
     @property
     def workspace(self) -> Path:
-        return workspace_path(self.config, self.home)
+        return self._parsed.workspace
 
     def on_change(self, listener: Callable[[], object]) -> None:
         """Called after every edit, good or bad."""

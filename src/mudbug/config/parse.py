@@ -36,6 +36,7 @@ class Parsed:
     source: Source
     config: Config
     variables: Mapping[str, str]  # the environment, then .env
+    workspace: Path
 
 
 def parse(source: Source, home: Home, generated_token: str) -> Parsed:
@@ -54,7 +55,7 @@ def parse(source: Source, home: Home, generated_token: str) -> Parsed:
         ) from None
     except RecursionError:
         raise ConfigError(f"{home.config} nests too deeply. No setting needs more than a few levels.") from None
-    return Parsed(source, config, variables)
+    return Parsed(source, config, variables, workspace_path(config, home))
 
 
 def workspace_path(config: Config, home: Home) -> Path:

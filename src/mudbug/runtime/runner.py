@@ -52,7 +52,7 @@ class Runner:
     hooks: Hooks
 
     async def advance(self, key: str) -> bool:
-        """Run the session's oldest unfinished turn from where it stands. False if none came to an end."""
+        """Run the session's oldest unfinished turn from where it stands. True if it ended, and more is waiting."""
         switch = StopSwitch()
         with self.bus.listen(key, switch.hear):
             session, items = await self._claim(key)
@@ -65,10 +65,9 @@ class Runner:
                     result = await self._answer(turn, items)
         if result is None:
             result = await self._wind_up(turn)
-        if isinstance(result, Ending):
-            await self._end(turn, journal, result)
+        more = isinstance(result, Ending) and await self._end(turn, journal, result)
         self.journals.keep(journal)
-        return isinstance(result, Ending)
+        return more
 
     async def run_aside(self, item: Item) -> None:
         """Answer a command beside whatever turn is running."""
@@ -149,7 +148,8 @@ class Runner:
         answer = turn.answer()
         return Ending("stopped", answer.text if answer else "")
 
-    async def _end(self, turn: Turn, journal: SessionJournal, ending: Ending) -> None:
+    async def _end(self, turn: Turn, journal: SessionJournal, ending: Ending) -> bool:
+        """True if the session has more to answer."""
         if results := close_calls(turn):
             await journal.record(*results)
         for hook in self.hooks.ending:
@@ -159,16 +159,20 @@ class Runner:
                 log.exception("A step at the end of a turn failed")
         ended = TurnEnded(outcome=ending.outcome, reply=ending.reply, receipt=turn.receipt(), usage=turn.usage())
         self.secrets.scrub(ended)
+        more = False
 
         def settle(tx: Transaction) -> None:
+            nonlocal more
             ended.messages = inbox.finish(tx, journal.key, turn.id)
             if not ended.messages:
                 raise SessionLost(f"The turn {turn.id} has been answered elsewhere.")
             self.outbox.post(tx, turn, ended.reply)
             for hook in self.hooks.ended:
                 hook(tx, turn, ended)
+            more = inbox.busy(tx, journal.key)
 
         await journal.commit([ended], along=settle)
+        return more
 
 
 def _is_command(item: Item) -> bool:

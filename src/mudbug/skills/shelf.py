@@ -4,11 +4,12 @@ import os
 import re
 import shutil
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import msgspec
@@ -28,6 +29,7 @@ from mudbug.skills.format import FILE_NAMES, Skill, load
 
 BUNDLED = Path(__file__).with_name("bundled")
 DEPTH = 6
+PATH_SECONDS = 0.5
 WATCH_FROM = 30  # skills; fewer are looked through before every turn
 
 Stamps = dict[str, tuple[int, int, int]]  # by the path of each SKILL.md
@@ -106,7 +108,7 @@ class Shelf:
             self.close()
         if fresh or not (self._watcher and self._watcher.working) or self._watcher.changed:
             self._scan()
-        basis = self._settings.stamp, [*map(_stamp, os.environ.get("PATH", "").split(os.pathsep))]
+        basis = self._settings.stamp, _programs(time.monotonic() if fresh else time.monotonic() // PATH_SECONDS)
         if self._made is None or self._made[0] != basis:
             self._made = basis, Listing(self._root, list(self._skills.values()), self._settings)
         return self._made[1]
@@ -170,6 +172,12 @@ def skill_files(folder: str, depth: int = 0, seen: set[str] | None = None) -> It
 @cache
 def _bundled() -> list[Skill]:
     return [load(Path(path)) for path in skill_files(str(BUNDLED))]
+
+
+@lru_cache(maxsize=1)
+def _programs(_moment: float) -> list[tuple[int, int, int]]:
+    """Changes when a program is installed or removed."""
+    return [*map(_stamp, os.environ.get("PATH", "").split(os.pathsep))]
 
 
 def _stamp(path: str) -> tuple[int, int, int]:

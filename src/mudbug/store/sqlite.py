@@ -14,6 +14,7 @@ from mudbug.store.migrate import migrate
 
 T = TypeVar("T")
 
+CACHE_KIB = 400  # the system caches the file as well
 _STORAGE_FAULTS = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY}
 
 
@@ -29,6 +30,7 @@ class SQLite:
                 f"{path} cannot be opened: {error}. Check the free disk space, or restore a backup."
             ) from None
         self._reader.execute("PRAGMA query_only = ON")
+        self._durable: bool | None = None
         self._reads = ThreadPoolExecutor(1, "mudbug-read")
         self._writer = Writer(lambda sql, parameters: self._db.execute(sql, parameters).fetchall(), self._commit)
 
@@ -48,7 +50,9 @@ class SQLite:
 
     def _commit(self, batch: list[Write]) -> None:
         try:
-            self._db.execute(f"PRAGMA synchronous = {'FULL' if any(w.durable for w in batch) else 'NORMAL'}")
+            if (durable := any(write.durable for write in batch)) != self._durable:
+                self._db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                self._durable = durable
             self._db.execute("BEGIN IMMEDIATE")
             for write in batch:
                 write.attempt(lambda error: getattr(error, "sqlite_errorcode", 0) & 0xFF in _STORAGE_FAULTS)
@@ -60,4 +64,6 @@ class SQLite:
 
 
 def _connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, isolation_level=None, check_same_thread=False, cached_statements=256)
+    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, cached_statements=256)
+    db.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
+    return db
