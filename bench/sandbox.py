@@ -6,8 +6,6 @@ import statistics
 import tempfile
 import time
 
-import uvloop
-
 from mudbug.config import edit
 from mudbug.config.live import Settings
 from mudbug.context.workspace import seed
@@ -47,4 +45,4 @@ async def main():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as os.environ["MUDBUG_HOME"]:
-        uvloop.run(main())
+        asyncio.run(main())

@@ -15,7 +15,6 @@ from pathlib import Path
 
 import aiohttp
 import psutil
-import uvloop
 
 ROOMS, PLAYERS, DELIVERIES_EACH, RUNS = 50, 20, 180, 3
 LINES = ["我猜你会笑", "I knew you'd guess I'd say hi", "哈哈哈", "我早就知道你会猜我要问你是谁", "what is the score?"]
@@ -59,7 +58,7 @@ def main():
         node = ["node", shutil.copy(Path(__file__).with_name("bare.mjs"), folder)]
         ours = [sys.executable, "-m", "mudbug", "arena", "serve", "--port", "0", "--rate-limit", "1000"]
         servers = {"bare Node ws": (node, 0), "arena, two lobsters a room": (ours, 2), "arena, no lobsters": (ours, 0)}
-        runs = [[uvloop.run(measure(*server)) for server in servers.values()] for _ in range(RUNS)]
+        runs = [[asyncio.run(measure(*server)) for server in servers.values()] for _ in range(RUNS)]
     rates = [statistics.median(results) for results in zip(*runs, strict=True)]
     for name, rate in zip(servers, rates, strict=True):
         print(f"{name:<28}{rate:>9,.0f} deliveries per CPU-second  {rate / rates[0]:.2f}x")

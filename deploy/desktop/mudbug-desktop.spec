@@ -4,7 +4,7 @@ import sys
 from PyInstaller.utils.hooks import collect_data_files
 
 NAME = "mudbug-desktop"
-GATEWAY = ["mudbug.app", "mudbug.cli.serve", "uvloop"]
+GATEWAY = ["mudbug.app", "mudbug.cli.serve"]
 OPTIONAL = ["PIL", "numpy", "pytest", "setuptools", "tkinter"]  # pulled in only because they are installed
 
 found = Analysis(

@@ -159,7 +159,7 @@ def test_without_a_screen_it_says_so(fresh):
 def test_it_imports_without_posix_or_the_gateway():
     program = """
 import asyncio, subprocess, sys
-sys.modules.update(dict.fromkeys(["fcntl", "pwd", "resource", "termios", "uvloop", "mudbug.app"]))
+sys.modules.update(dict.fromkeys(["fcntl", "pwd", "resource", "termios", "mudbug.app"]))
 import mudbug.cli.desktop, mudbug.desktop.start, mudbug.desktop.app
 """
     subprocess.run([sys.executable, "-c", program], check=True)

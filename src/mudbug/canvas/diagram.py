@@ -12,7 +12,7 @@ from mudbug.core.errors import MudbugError, Unavailable
 if TYPE_CHECKING:
     from playwright.async_api import Page
 
-MERMAID = Path(__file__).parent.parent / "static/mermaid.min.js"
+CONSOLE_ASSETS = Path(__file__).parent.parent / "static/console/assets"
 SECONDS = 60
 _FENCED = re.compile(r"^```mermaid\s*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # Labels are SVG text rather than HTML, which only browsers would show.
@@ -52,7 +52,7 @@ async def render(source: str, format: str, chromium: str | None) -> bytes:
 
 
 async def _draw(page: "Page", source: str, format: str) -> bytes:
-    await page.add_script_tag(path=MERMAID)
+    await page.add_script_tag(path=next(CONSOLE_ASSETS.glob("mermaid.min-*.js")))
     drawn: dict[str, str] = await page.evaluate(_DRAW, source)
     if "error" in drawn:
         raise MudbugError(f"Mermaid cannot read it: {drawn['error'][:600]}\nEdit the file, and export it again.")

@@ -1,5 +1,6 @@
 """`mudbug console`."""
 
+import asyncio
 import os
 import sys
 import threading
@@ -7,13 +8,13 @@ import webbrowser
 
 import click
 
-from mudbug.cli.link import connect, run
+from mudbug.cli.link import connect
 
 
 @click.command()
 def console() -> None:
     """Print a link that signs a browser in to the running gateway's console. On a desktop, open it."""
-    link = run(_link())
+    link = asyncio.run(_link())
     click.echo(link)
     if on_desktop():
         webbrowser.open(link)

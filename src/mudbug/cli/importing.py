@@ -1,5 +1,6 @@
 """`mudbug import`."""
 
+import asyncio
 import sys
 from collections import Counter
 from contextlib import nullcontext
@@ -7,7 +8,6 @@ from pathlib import Path
 
 import click
 
-from mudbug.cli.link import run
 from mudbug.cli.output import echo, echo_json, echo_table, json_option
 from mudbug.config.live import Settings
 from mudbug.home import Home
@@ -31,14 +31,14 @@ def openclaw(path: Path, yes: bool, stopped: bool, as_json: bool) -> None:
     home = Home.locate()
     with home.lock() if yes else nullcontext():
         settings = Settings(home)
-        items = run(_import(settings, path, yes))
+        items = asyncio.run(_import(settings, path, yes))
         echo_json(items) if as_json else _report(items, done=yes)
         if not yes:
             click.echo("\nThat was a preview. To do it, add --yes.", err=True)
         elif stopped or (sys.stdin.isatty() and not as_json and click.confirm("\nHas OpenClaw stopped for good?")):
             from mudbug.importer.run import activate
 
-            click.echo(f"Started {run(activate(settings))} jobs, channels and heartbeats.", err=True)
+            click.echo(f"Started {asyncio.run(activate(settings))} jobs, channels and heartbeats.", err=True)
         else:
             _say_paused(path)
 
@@ -50,9 +50,9 @@ def offer(settings: Settings, interactive: bool) -> None:
     if not interactive:
         click.echo(f"OpenClaw's folder is at {USUAL}. To see what would move in: mudbug import openclaw")
         return
-    _report(run(_import(settings, USUAL, apply=False)), done=False)
+    _report(asyncio.run(_import(settings, USUAL, apply=False)), done=False)
     if click.confirm(f"\nMove this in from {USUAL}? That folder is left as it is", default=True):
-        run(_import(settings, USUAL, apply=True))
+        asyncio.run(_import(settings, USUAL, apply=True))
         _say_paused(USUAL)
 
 

@@ -3,10 +3,9 @@
 import asyncio
 import functools
 import os
-import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec
 
 import aiohttp
 import click
@@ -18,15 +17,6 @@ from mudbug.core.language import say
 from mudbug.home import Home
 
 P = ParamSpec("P")
-T = TypeVar("T")
-
-
-def run(work: Coroutine[Any, Any, T]) -> T:
-    if sys.platform == "win32":
-        return asyncio.run(work)
-    import uvloop
-
-    return uvloop.run(work)
 
 
 def with_client(command: Callable[Concatenate[Client, P], Coroutine[Any, Any, None]]) -> Callable[P, None]:
@@ -38,7 +28,7 @@ def with_client(command: Callable[Concatenate[Client, P], Coroutine[Any, Any, No
 
     @functools.wraps(command)
     def callback(*args: P.args, **kwargs: P.kwargs) -> None:
-        run(connected(*args, **kwargs))
+        asyncio.run(connected(*args, **kwargs))
 
     return callback
 

@@ -1,5 +1,6 @@
 """`mudbug mcp`."""
 
+import asyncio
 import json
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import click
 
 from mudbug import plugins
 from mudbug.api.mcp import AddServers, McpServerInfo, McpServers
-from mudbug.cli.link import run, with_client
+from mudbug.cli.link import with_client
 from mudbug.cli.output import echo, echo_json, echo_table, json_option
 from mudbug.client.client import Client
 from mudbug.config.live import Settings
@@ -85,7 +86,7 @@ def login(context: click.Context, name: str) -> None:
     settings = Settings(Home.locate())
     if not (config := settings.config.mcp.get(name)) or not config.url:
         raise NotFound(f"There is no MCP server {name} with a url. `mudbug mcp list` shows them.")
-    run(link.sign_in(name, config, folder_of(settings.home, name), lambda url: echo(f"Sign in at {url}")))
+    asyncio.run(link.sign_in(name, config, folder_of(settings.home, name), lambda url: echo(f"Sign in at {url}")))
     context.invoke(test, name=name, as_json=False)
 
 

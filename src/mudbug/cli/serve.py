@@ -15,7 +15,6 @@ import click
 
 from mudbug.app import gateway
 from mudbug.cli.console import on_desktop, open_aside
-from mudbug.cli.link import run
 from mudbug.cli.view import open_view
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError
@@ -40,7 +39,7 @@ def serve(detach: bool) -> None:
     if detach:
         return click.echo(f"Running at {service.detach(home)}. Its log is {logs.log_file(home)}.")
     with home.lock():
-        return run(_serve(Settings(home), _announce))
+        return asyncio.run(_serve(Settings(home), _announce))
 
 
 def start() -> None:
@@ -49,7 +48,7 @@ def start() -> None:
         settings = Settings(home)
         if not home.database.exists():
             _first_run(settings, interactive=sys.stdin.isatty() and sys.stdout.isatty())
-        run(_serve(settings, _welcome))
+        asyncio.run(_serve(settings, _welcome))
 
 
 def _first_run(settings: Settings, interactive: bool) -> None:

@@ -1,9 +1,10 @@
 """`mudbug setup`: choosing the model, in at most two questions."""
 
+import asyncio
+
 import aiohttp
 import click
 
-from mudbug.cli.link import run
 from mudbug.config import edit
 from mudbug.config.live import Settings
 from mudbug.core.language import say
@@ -19,7 +20,7 @@ def setup() -> None:
 
 
 def choose_model(settings: Settings) -> None:
-    providers, found = run(_survey(settings))
+    providers, found = asyncio.run(_survey(settings))
     names = [name for name, row in providers.items() if row.model or name == found.provider_name]
     click.secho(say("Which model should Mudbug use?\n", "小龙虾该用哪个模型？\n"), bold=True)
     for number, name in enumerate(names, 1):

@@ -1,9 +1,11 @@
 """`mudbug status`."""
 
+import asyncio
+
 import click
 
 from mudbug.api.status import Status
-from mudbug.cli.link import connect, run
+from mudbug.cli.link import connect
 from mudbug.cli.output import echo, echo_json, json_option, local_time
 
 
@@ -11,7 +13,7 @@ from mudbug.cli.output import echo, echo_json, json_option, local_time
 @json_option
 def status(as_json: bool) -> None:
     """Show what the gateway is doing. Fails if it is not running."""
-    found = run(_fetch())
+    found = asyncio.run(_fetch())
     if as_json:
         return echo_json(found)
     return echo("\n".join(f"{label:<10}{text}" for label, text in _rows(found) if text))
