@@ -1,63 +1,91 @@
 """Fit the ranker's weights on the tuning half of some cases files, and write `memory/weights.py`.
 
-    .venv/bin/python -m bench.fit_ranking CASES.json...
+    .venv/bin/python -m bench.fit_ranking CASES.json... [--en MODEL] [--zh MODEL]
 
-The weights for use with an embedder start from the others. In fitting them, only the English cases get vectors.
+A model is a name or a folder, as in `memory.embedding_model`. It prints the recall on each tuning case when the others
+alone are fitted: judge a feature by that, and never by the cases that `bench.recall` measures.
 """
 
-import sys
+import argparse
+import statistics
 import tempfile
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from bench.recall import language, load
-from mudbug.memory import weights
+from bench.recall import BUDGETS, language, load
+from mudbug.memory import feedback, weights
 from mudbug.memory.candidates import THOROUGH, Candidates, Query
-from mudbug.memory.encoders import ENGLISH
+from mudbug.memory.encoders import CHINESE, ENGLISH
 from mudbug.memory.index import Index
 from mudbug.memory.passages import parts
-from mudbug.memory.ranking import Features
-from mudbug.memory.vectors import NEAREST, Model
+from mudbug.memory.ranking import Features, rank, within
+from mudbug.memory.vectors import Matrix, Model
 
-PRIORS = {"context": 2.0}  # notes have headings and tables, which the cases lack
+PRIORS = {"context": 2.0, "so_far": 1.0}  # notes have headings and tables, which the cases lack
 
-HEADER = '''"""The ranker's weights, written by `bench/fit_ranking.py`."""
-
-# A feature of `ranking.Features`: its weight without an embedder, and with one.
-WEIGHTS = {
+HEADER = '''"""The ranker's weights, written by `bench/fit_ranking.py`: each without an embedder, and with one."""
 '''
 
 
-def examples(case, model=None):
-    """For each question, its candidates' features, and which of them are evidence."""
-    with tempfile.TemporaryDirectory() as folder:
-        index = Index(Path(folder) / "index.db")
-        for path, text in case["notes"].items():
-            sum(index.replace(path, parts(path, text)))
-        index.commit()
-        texts = dict(index.db.execute("SELECT id, text FROM passages"))
-        ids, vectors = list(texts), np.array([model.embed(text) for text in texts.values()] if model else [])
-        for question in case["questions"]:
-            query = Query(question["query"], date.today())  # noqa: DTZ011
-            if model:
-                cosines = vectors @ model.embed(query.text)
-                query.similar = {ids[at]: float(cosines[at]) for at in np.argsort(-cosines)[:NEAREST]}
-            found = Candidates(index, query, THOROUGH, lambda _: True)
-            features = Features(index, query, found)
-            right = np.array([any(part in texts[id] for part in question["evidence"]) for id in found.ids], float)
-            if right.any():
-                rows = [features.of(id) for id in found.ids]
-                yield list(rows[0]), np.array([list(row.values()) for row in rows], float), right / right.sum()
+class Question(NamedTuple):
+    language: str
+    index: Index
+    matrix: Matrix | None
+    query: Query
+    evidence: list[str]
+
+    def first_stage(self):
+        found = Candidates(self.index, self.query, THOROUGH, lambda _: True)
+        features = Features(self.index, self.query, found)
+        return self._example([features.of(id) for id in found.ids], [features.rows[id].text for id in found.ids])
+
+    def second_stage(self):
+        ranked, alike = self._ranked()
+        return self._example(feedback.features(self.index, self.query, ranked, alike), [r.hit.text for r in ranked])
+
+    def recall(self):
+        hits = within(feedback.rerank(self.index, self.query, *self._ranked()), BUDGETS[self.language])
+        return statistics.mean(any(part in hit.text for hit in hits) for part in self.evidence)
+
+    def _ranked(self):
+        ranked = rank(self.index, self.query, THOROUGH)
+        return ranked, self.matrix.alike(feedback.leaders(ranked)) if self.matrix else {}
+
+    def _example(self, rows, texts):
+        """The features' names, their values for each candidate, and which candidates are evidence."""
+        right = np.array([any(part in text for part in self.evidence) for text in texts], float)
+        if right.any():
+            return list(rows[0]), np.array([list(row.values()) for row in rows], float), right / right.sum()
+        return None
 
 
-def fit(questions, prior):
+def questions(case, file, model):
+    index = Index(file)
+    for path, text in case["notes"].items():
+        sum(index.replace(path, parts(path, text)))
+    index.clear_vectors("model")
+    if model:
+        texts = index.unembedded("model", index.size)
+        index.add_vectors("model", {id: (text, model.embed(text).tobytes()) for id, text in texts.items()})
+    matrix = model and Matrix(str(file), "")
+    for question in case["questions"]:
+        query = Query(question["query"], date.today())  # noqa: DTZ011
+        query.similar = matrix.nearest(model.embed(query.text)) if model else {}
+        yield Question(language(case), index, matrix, query, question["evidence"])
+
+
+def fit(examples):
     """Softmax over each question's candidates, with a ridge towards the priors, by Newton's method."""
+    examples = list(filter(None, examples))
+    names = examples[0][0]
+    prior = np.array([PRIORS.get(name, 0.0) for name in names])
     found = prior.copy()
     for _ in range(15):
         gradient, hessian = found - prior, np.eye(len(found))
-        for _, features, right in questions:
+        for _, features, right in examples:
             scores = features @ found
             chances = np.exp(scores - scores.max())
             chances /= chances.sum()
@@ -66,20 +94,48 @@ def fit(questions, prior):
             hessian += (features.T * chances) @ features - np.outer(mean, mean)
         step = np.linalg.solve(hessian, gradient)
         found -= step / max(1, np.abs(step).max())
-    return found
+    return dict(zip(names, found, strict=True))
+
+
+def train(cases):
+    """Both stages. The product's own tables are changed, as the second stage stands on the first."""
+    everything, fitted = [question for case in cases for question in case], {}
+    for name, stage in (("WEIGHTS", Question.first_stage), ("FEEDBACK", Question.second_stage)):
+        fitted[name] = fit(map(stage, everything))
+        getattr(weights, name).update({feature: (value, value) for feature, value in fitted[name].items()})
+    return fitted
+
+
+def cross_validate(title, cases):
+    shares = {}
+    for left_out in cases:
+        train([case for case in cases if case is not left_out])
+        shares.setdefault(left_out[0].language, []).extend(question.recall() for question in left_out)
+    print(title, *(f"{name} {100 * statistics.mean(some):.1f}" for name, some in shares.items()), flush=True)
 
 
 def main():
-    cases = [case for path in sys.argv[1:] for case in load(path, tuning=True)]
-    plain = [example for case in cases for example in examples(case)]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="+")
+    parser.add_argument("--en", default=ENGLISH)
+    parser.add_argument("--zh", default=CHINESE)
+    options, columns = parser.parse_args(), []
+    tuning = [case for path in options.cases for case in load(path, tuning=True)]
     with tempfile.TemporaryDirectory() as folder:
-        model = Model(Path(folder), ENGLISH)
-        embedded = [example for case in cases for example in examples(case, model if language(case) == "en" else None)]
-    names = plain[0][0]
-    by_words = fit(plain, np.array([PRIORS.get(name, 0.0) for name in names]))
-    rows = zip(names, by_words, fit(embedded, by_words), strict=True)
-    lines = "".join(f'    "{name}": ({without:.2f}, {with_one:.2f}),\n' for name, without, with_one in rows)
-    Path(weights.__file__).write_text(f"{HEADER}{lines}}}\n")
+        models = {name: Model(Path(folder), getattr(options, name)) for name in set(map(language, tuning))}
+        for title, used in (("No model:", {}), ("With vectors:", models)):
+            cases = [
+                list(questions(case, Path(folder, f"{len(columns)}-{at}.db"), used.get(language(case))))
+                for at, case in enumerate(tuning)
+            ]
+            cross_validate(title, cases)
+            columns.append(train(cases))
+    text = HEADER
+    for name, stage in (("WEIGHTS", "ranking.Features"), ("FEEDBACK", "feedback.features")):
+        without, with_one = (column[name] for column in columns)
+        rows = "".join(f'    "{key}": ({without[key]:.2f}, {with_one[key]:.2f}),\n' for key in without)
+        text += f"\n# Of `{stage}`.\n{name} = {{\n{rows}}}\n"
+    Path(weights.__file__).write_text(text)
 
 
 if __name__ == "__main__":

@@ -142,3 +142,30 @@ def test_a_kill_in_the_middle_of_a_snapshot_blocks_no_later_write(gateway, model
     left_behind.touch()
     assert gateway.ended(gateway.restart().send("two"))["receipt"][0]["status"] == "ok"
     assert left_behind.with_suffix("").exists()
+
+
+@pytest.mark.parametrize("crash", [False, True])
+def test_a_call_that_names_its_file_is_blamed_for_no_other(tmp_path, crash):
+    root = tmp_path / "workspace"
+    subprocess.run("mkdir -p workspace/d; cd workspace; echo 1 | tee mine a d/x", shell=True, cwd=tmp_path, check=True)
+    branch, label = Branch(tmp_path / "git", "main", root), Label(cause="turn", title="write", turn="t")
+    branch.snapshot()
+    subprocess.run("echo 2 >mine; rm -r a d", shell=True, cwd=root, check=True)
+    branch.begin(label, [root / "a/b", root / "d"])
+    subprocess.run("mkdir a; echo 3 | tee a/b d", shell=True, cwd=root, check=True)
+    branch = Branch(tmp_path / "git", "main", root) if crash else branch
+    branch.snapshot() if crash else branch.end(label)
+    assert branch.undo(Label(cause="undo", title="", turn="u"), None, None).restored == ["a/b", "d"]
+    assert [(file.name, file.read_text()) for file in root.iterdir()] == [("mine", "2\n")]
+
+
+def test_a_snapshot_that_fails_leaves_the_call_a_success_and_is_made_later(gateway, model):
+    blob = hashlib.sha1(b"blob 4\0kept").hexdigest()
+    obstacle = gateway.home / "state/history.git/objects" / blob[:2] / blob[2:]
+    obstacle.parent.parent.mkdir(parents=True)
+    obstacle.parent.symlink_to("nowhere")
+    model.script(call("write", path="a.txt", content="kept"), "OK")
+    assert gateway.ended(gateway.send("one"))["receipt"][0]["status"] == "ok"
+    assert not obstacle.exists()
+    obstacle.parent.unlink()
+    assert "a.txt" in gateway.ask("/undo")

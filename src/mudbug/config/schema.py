@@ -158,7 +158,7 @@ class Weather(Section):
 
 class Memory(Section):
     max_context_tokens: Annotated[int, Meta(ge=0), doc("All the memory in one request.")] = 8000
-    embedding_model: Annotated[str, doc("auto, none, a local model's name, or provider/model.")] = "auto"
+    embedding_model: Annotated[str, doc("auto, none, a local model's name or folder, or provider/model.")] = "auto"
     folders: Annotated[list[str], doc("More folders of Markdown that the owner's searches read.")] = []
     consolidate: Annotated[bool, doc("Tidy MEMORY.md with one model call on each day of use.")] = True
 

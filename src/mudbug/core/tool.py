@@ -54,6 +54,7 @@ class Tool(Generic[A]):
     run: Callable[[A, Turn], Awaitable[Output]]
     summary: Callable[[A], str]  # the call in a few words, for receipts and live status
     stakes: Callable[[A, Turn], Awaitable[Stakes]] = _nothing_more  # raises MudbugError to refuse without asking
+    touches: Callable[[A, Turn], Awaitable[list[Path]]] | None = None  # every file it can change, to spare a search
     personal: str = ""  # what of the owner's it uses, such as "mail": not for groups, and for members only if granted
     keywords: str = ""  # more words that tool_search finds it by, Chinese ones above all
     parameters: dict[str, Any] | None = None  # its JSON Schema, where `arguments` is only a dict

@@ -21,7 +21,7 @@ from mudbug.importer.plan import Item, Move, Plan
 from mudbug.importer.settings import Draft
 from mudbug.importer.source import Source
 from mudbug.importer.workspaces import move_workspace
-from mudbug.memory.history import workspace_name
+from mudbug.memory.names import workspace_name
 from mudbug.safety.people import People
 from mudbug.safety.secrets import Secrets
 from mudbug.schedule import times

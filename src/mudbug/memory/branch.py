@@ -7,19 +7,20 @@ from contextlib import suppress
 from difflib import unified_diff
 from itertools import islice
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, TypeVar, cast
 
 import msgspec
 from dulwich.diff_tree import tree_changes
-from dulwich.index import commit_tree
-from dulwich.object_store import DiskObjectStore, iter_tree_contents
-from dulwich.objects import Blob, Commit, ObjectID, ShaFile
+from dulwich.object_store import DiskObjectStore, commit_tree_changes, iter_tree_contents
+from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 
 from mudbug.api.history import FileChange, Label, Revision, Undone
 from mudbug.core.errors import NotFound
 from mudbug.files import write_atomic, write_new
 from mudbug.memory.worktree import LINK, Content, Stamp, Worktree, stamp, take_back
 from mudbug.store.database import to_time
+
+T = TypeVar("T")
 
 Entry = tuple[int, ObjectID]
 Changes = dict[str, tuple[Entry | None, Entry | None]]
@@ -28,6 +29,11 @@ EDITS = Label(cause="edit", title="Edits made outside Mudbug")
 AUTHOR = b"Mudbug <mudbug@localhost>"
 SETTLED_NS = 2 * 10**9  # a younger file could change again without its times showing it
 MAX_DIFF_BYTES = 2**20
+
+
+class Call(NamedTuple):
+    label: Label
+    paths: list[str] | None  # all that it can change, where that is known
 
 
 class Objects(DiskObjectStore):
@@ -51,7 +57,7 @@ class Branch:
         self._head: Commit | None = None
         self._files: dict[str, Entry] = {}
         self._hashed: dict[str, tuple[Stamp, Entry]] = {}
-        self._running: list[Label] = []
+        self._running: list[Call] = []
         self._unheld: dict[str, Stamp] = {}
         self.refresh()
 
@@ -60,33 +66,31 @@ class Branch:
         self._running = []
         if self._marker.exists():
             marked = self._marker.read_bytes()
-            self._running, self._unheld = msgspec.json.decode(marked, type=tuple[list[Label], dict[str, Stamp]])
+            self._running, self._unheld = msgspec.json.decode(marked, type=tuple[list[Call], dict[str, Stamp]])
         tip = ObjectID(self._ref.read_bytes().strip()) if self._ref.exists() else None
         if tip != (self._head and self._head.id):
             self._head = self._commit(tip) if tip else None
             listed = iter_tree_contents(self._store, self._head.tree if self._head else None)
             self._files = {os.fsdecode(entry.path): (entry.mode, entry.sha) for entry in listed}
 
-    def begin(self, label: Label) -> None:
-        """What changes from now until `end` is this label's doing."""
-        self.snapshot()
-        self._set_running([*self._running, label])
+    def begin(self, label: Label, files: list[Path] | None = None) -> None:
+        """What changes from now until `end` is this label's doing. Given its `files`, no other is looked at."""
+        paths = self._tree.held(files) if files is not None else None
+        self.snapshot(paths=paths if self._head else None)
+        self._set_running([*self._running, Call(label, paths)])
 
     def end(self, label: Label) -> None:
-        if any(running.turn == label.turn for running in self._running):
-            self.snapshot(label)
-            self._set_running([running for running in self._running if running.turn != label.turn])
+        if calls := [call for call in self._running if call.label.turn == label.turn]:
+            for call in calls:
+                self._commit_changes(label, call.paths)
+            self._set_running([call for call in self._running if call not in calls])
 
-    def snapshot(self, label: Label | None = None) -> None:
-        """Commit whatever has changed."""
-        label = label or (self._running[-1] if self._running else EDITS)
-        unheld = self._unheld
-        files = self._scan()
-        lost = [path for path, was in unheld.items() if _is_lost(path, was, self._unheld.get(path))]
-        if label.cause != "edit":
-            label = msgspec.structs.replace(label, irreversible=[*label.irreversible, *lost])
-        if files != self._files or label.irreversible:
-            self._record(files, label)
+    def snapshot(self, paths: list[str] | None = None) -> None:
+        """Commit whatever has changed, as the doing of a running call that could have done it, or else as an edit."""
+        for call in self._running:
+            if call.paths is not None:
+                self._commit_changes(*call)
+        self._commit_changes(next((call.label for call in self._running[::-1] if call.paths is None), EDITS), paths)
 
     def revisions(self, limit: int, path: str | None = None, turn: str | None = None) -> list[Revision]:
         """The latest first. `path` is a file or a folder; a turn's come with their diffs."""
@@ -116,7 +120,7 @@ class Branch:
         content = self.content_at(path, commit)
         self.snapshot()
         self._tree.put(path, content)
-        self.snapshot(label)
+        self._commit_changes(label)
 
     def content_at(self, path: str, commit: str) -> Content:
         for found in (c for c, _ in self._log() if _is(c, commit)):
@@ -178,22 +182,56 @@ class Branch:
             return False
         return True
 
-    def _scan(self) -> dict[str, Entry]:
-        known, self._hashed, self._unheld = self._hashed, {}, {}
-        settled = time.time_ns() - SETTLED_NS
-        for path, status in self._tree.walk():
-            if path in known and known[path][0] == stamp(status):
-                self._hashed[path] = known[path]
-            elif content := self._tree.content(path, status):
-                blob = Blob.from_string(content[1])
-                self._store.add_object(blob)
-                self._hashed[path] = (
-                    stamp(status) if status.st_ctime_ns < settled else (0, 0, 0, 0),
-                    (content[0], blob.id),
-                )
+    def _commit_changes(self, label: Label, paths: list[str] | None = None) -> None:
+        unheld = self._unheld
+        files = self._scan(paths)
+        lost = [path for path, was in unheld.items() if _is_lost(path, was, self._unheld.get(path))]
+        if label.cause != "edit":
+            label = msgspec.structs.replace(label, irreversible=[*label.irreversible, *lost])
+        if files != self._files or label.irreversible:
+            self._record(files, label)
+
+    def _scan(self, paths: list[str] | None = None) -> dict[str, Entry]:
+        """The files as they are now. Given `paths`, the others are taken to be as they were."""
+        files: dict[str, Entry] = {}
+        hashed: dict[str, tuple[Stamp, Entry]] = {}
+        unheld: dict[str, Stamp] = {}
+        entries = self._tree.walk()
+        if paths is not None:
+            # A file may have taken a folder's place, or a folder a file's.
+            inside = tuple(f"{path}/" for path in paths)
+            named = {str(folder) for path in paths for folder in Path(path).parents} | set(paths)
+            entries, gone = self._tree.entries(named), named.union(p for p in self._files if p.startswith(inside))
+            files, hashed, unheld = (
+                _without(self._files, gone),
+                _without(self._hashed, gone),
+                _without(self._unheld, gone),
+            )
+        for path, status in entries:
+            if found := self._hash(path, status):
+                hashed[path], files[path] = found, found[1]
             else:
-                self._unheld[path] = stamp(status)
-        return {path: entry for path, (_, entry) in self._hashed.items()}
+                unheld[path] = stamp(status)
+        self._hashed, self._unheld = hashed, unheld
+        return files
+
+    def _hash(self, path: str, status: os.stat_result) -> tuple[Stamp, Entry] | None:
+        if (known := self._hashed.get(path)) and known[0] == stamp(status):
+            return known
+        settled = status.st_ctime_ns < time.time_ns() - SETTLED_NS
+        if not (content := self._tree.content(path, status)):
+            return None
+        blob = Blob.from_string(content[1])
+        self._store.add_object(blob)
+        return stamp(status) if settled else (0, 0, 0, 0), (content[0], blob.id)
+
+    def _write_tree(self, files: dict[str, Entry]) -> ObjectID:
+        """Only the folders that have changed. Removals go first, as a file may stand where a folder is to be."""
+        tree: ObjectID | Tree = self._head.tree if self._head else Tree()
+        if gone := self._files.keys() - files.keys():
+            tree = commit_tree_changes(self._store, tree, [(os.fsencode(path), None, None) for path in gone])
+        changed = [(os.fsencode(path), *entry) for path, entry in files.items() if self._files.get(path) != entry]
+        return commit_tree_changes(self._store, tree, changed)
 
     def _record(self, files: dict[str, Entry], label: Label) -> None:
         commit, head = Commit(), self._head
@@ -201,7 +239,7 @@ class Branch:
         if head and head.parents and label.turn and (earlier := _label(head)).turn == label.turn:  # one commit a turn
             commit.parents = head.parents
             label = msgspec.structs.replace(label, irreversible=[*earlier.irreversible, *label.irreversible])
-        commit.tree = commit_tree(self._store, [(os.fsencode(path), sha, mode) for path, (mode, sha) in files.items()])
+        commit.tree = self._write_tree(files)
         commit.author = commit.committer = AUTHOR
         commit.author_time = commit.commit_time = int(time.time())
         commit.author_timezone = commit.commit_timezone = 0
@@ -211,11 +249,11 @@ class Branch:
         write_atomic(self._ref, commit.id + b"\n")
         self._head, self._files = commit, files
 
-    def _set_running(self, labels: list[Label]) -> None:
-        self._running = labels
-        if labels:
+    def _set_running(self, calls: list[Call]) -> None:
+        self._running = calls
+        if calls:
             write_atomic(
-                self._marker, msgspec.json.encode((labels, {_printable(p): s for p, s in self._unheld.items()}))
+                self._marker, msgspec.json.encode((calls, {_printable(p): s for p, s in self._unheld.items()}))
             )
         else:
             self._marker.unlink(missing_ok=True)
@@ -246,6 +284,13 @@ class Branch:
 
     def _data(self, entry: Entry | None) -> bytes:
         return self._store[entry[1]].as_raw_string() if entry else b""
+
+
+def _without(entries: dict[str, T], paths: set[str]) -> dict[str, T]:
+    kept = entries.copy()
+    for path in paths:
+        kept.pop(path, None)
+    return kept
 
 
 def _label(commit: Commit) -> Label:

@@ -8,6 +8,7 @@ from datetime import date
 from functools import cached_property
 
 from mudbug.memory import dates
+from mudbug.memory.encoders import Near
 from mudbug.memory.index import ABOUT_ME, PLACE_BITS, Index, PartInfo
 from mudbug.text import keywords, rarity, terms
 
@@ -39,7 +40,7 @@ QUICK = Effort(postings=1500, candidates=12, around=False)
 class Query:
     text: str
     today: date
-    similar: dict[int, float] = field(default_factory=dict)  # the nearest passages, if there is an embedder
+    similar: dict[int, Near] = field(default_factory=dict)  # the nearest passages, if there is an embedder
 
     def __post_init__(self) -> None:
         half = MAX_QUERY_CHARACTERS // 2
@@ -48,6 +49,10 @@ class Query:
         about_me = [ABOUT_ME] if _WHO_AM_I.search(self.text) else []
         self.terms = terms(self.text) + about_me
         self.keywords = keywords(self.text).union(about_me)
+
+    @cached_property
+    def leads(self) -> dict[int, float]:
+        return {id: near.lead for id, near in self.similar.items()}
 
     @cached_property
     def spans(self) -> list[dates.Span]:
@@ -74,7 +79,7 @@ class Candidates:
         common = index.size if effort.around else max(COMMON, index.size // 20)
         scores = self._score(index, [term for term, count in self.counts.items() if count <= common], effort.postings)
         top = max(scores.values(), default=1)
-        for rank, id in enumerate(_best(query.similar, effort.candidates // 3)):
+        for rank, id in enumerate(_best(query.leads, effort.candidates // 3)):
             scores[id] = scores.get(id, 0) + top * 6 / (10 + rank)
         parts = {id: index.parts[id] for id in {id >> PLACE_BITS for id in scores} if id in index.parts}
         gains = {id: 1 + 2 * query.days.get(part.day or 0, 0) for id, part in parts.items() if wanted(part)}

@@ -15,7 +15,8 @@ from mudbug.core.scope import Scope
 from mudbug.core.turn import Turn
 from mudbug.files import decode
 from mudbug.memory import documents
-from mudbug.memory.history import History, workspace_name
+from mudbug.memory.history import History
+from mudbug.memory.names import workspace_name
 from mudbug.memory.notes import LONG_TERM, UNVERIFIED, as_lines, daily, fact, notes_of
 from mudbug.memory.recall import untrusted_source
 from mudbug.models.router import Router
@@ -132,6 +133,7 @@ class Consolidation:
         if added or replacements:
             documents.save(workspace, LONG_TERM, "\n".join([*lines, *added, ""]), None if old is None else now.version)
             notes.claim(added)
+            notes.rescue.watch(LONG_TERM, added)
 
     async def _plan(self, scope: Scope, instructions: str, text: str, model: str | None, job: str | None) -> Plan:
         answer = await self._router.ask(scope, instructions, text, model, job)

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from functools import partial
 from importlib.util import find_spec
+from os.path import expanduser
 from typing import Any
 
 import aiohttp
@@ -23,7 +24,7 @@ from mudbug.core.errors import MudbugError, Unavailable
 from mudbug.core.messages import Usage
 from mudbug.core.model import Request
 from mudbug.core.scope import Scope, detached_session, language_of
-from mudbug.memory.encoders import CHINESE, ENCODERS, ENGLISH, IDLE_SECONDS
+from mudbug.memory.encoders import CHINESE, ENCODERS, ENGLISH, IDLE_SECONDS, Near, is_local
 from mudbug.memory.index import Index
 from mudbug.memory.notebook import Notebook
 from mudbug.models.resolve import Resolver
@@ -37,9 +38,11 @@ log = logging.getLogger(__name__)
 Use = Callable[[Notebook, Callable[[Index], Any]], Awaitable[Any]]
 
 WORTH_A_MODEL = 200  # passages of notes; below that, "auto" spares the 100 MB
+ENOUGH = 0.8  # of the passages must have vectors, or those without would be at too great a loss
 BATCH = 32
 CACHE_SECONDS = 24 * 3600
 RETRY_SECONDS = 3600
+SEARCH_RETRY_SECONDS = 60
 GLANCE_SECONDS = 0.025
 
 
@@ -70,27 +73,26 @@ class Embedder:
         self.problem: str | None = None
         settings.on_change(self._try_again)
 
-    async def nearest(self, notebook: Notebook, text: str) -> dict[int, float]:
-        """Passages and their cosines. Empty while the vectors are not ready, or the embedder is failing."""
-        index = notebook.index
-        if not index or not text.strip() or not (model := self._ready(index)) or time.monotonic() < self._retry_at:
+    async def nearest(self, notebook: Notebook, text: str) -> dict[int, Near]:
+        """Empty while the vectors are not ready, or the embedder is failing."""
+        if not text.strip() or not (model := self._ready(notebook)):
             return {}
+        if is_local(model):
+            return await self._compare(notebook, model=model, text=text)
         try:
-            query = {"text": text} if model in ENCODERS else {"vector": (await self._fetch(model, [text]))[0]}
-            found = await self._call(model=model, index=str(notebook.file), epoch=index.state["epoch"], **query)
+            (vector,) = await self._fetch(model, [text])
         except MudbugError as error:
-            self._fail(error, 60)
+            self._fail(error, SEARCH_RETRY_SECONDS)
             return {}
-        self._warm_until = time.monotonic() + IDLE_SECONDS - 5
-        return dict(found)
+        return await self._compare(notebook, vector=vector)
 
-    async def nearest_if_warm(self, notebook: Notebook, text: str) -> dict[int, float]:
+    async def alike(self, notebook: Notebook, chances: dict[int, float]) -> dict[int, Near]:
+        """The passages nearest to a blend of these."""
+        return await self._compare(notebook, chances=list(chances.items()))
+
+    async def nearest_if_warm(self, notebook: Notebook, text: str) -> dict[int, Near]:
         """A cold model is woken for the next message. A provider is never asked."""
-        if (
-            not notebook.index
-            or self._ready(notebook.index) not in ENCODERS
-            or (self._warming and not self._warming.done())
-        ):
+        if not is_local(self._ready(notebook)) or (self._warming and not self._warming.done()):
             return {}
         warm = time.monotonic() < self._warm_until
         asking = self._warming = self._background.spawn(self.nearest(notebook, text))
@@ -114,9 +116,7 @@ class Embedder:
             model = await use(notebook, lambda index: self._choose(index, asked))
             while model and (missing := await use(notebook, lambda index: index.unembedded(model, BATCH))):
                 texts = list(missing.values())
-                vectors = await (
-                    self._call(model=model, texts=texts) if model in ENCODERS else self._fetch(model, texts)
-                )
+                vectors = await (self._call(model=model, texts=texts) if is_local(model) else self._fetch(model, texts))
                 found = {
                     id: (missing[id], base64.b64decode(vector)) for id, vector in zip(missing, vectors, strict=True)
                 }
@@ -128,28 +128,46 @@ class Embedder:
         await self._background.close()
         await self._child.close()
 
+    @property
+    def _setting(self) -> str:
+        """A folder as its whole path."""
+        name = self._settings.config.memory.embedding_model
+        return str(self._settings.home.root / expanduser(name)) if name.startswith(("~", ".", "/")) else name  # noqa: PTH111
+
     def _chosen(self, index: Index) -> str | None:
         """The index's model, if the settings still mean that one."""
-        setting, model = self._settings.config.memory.embedding_model, index.state.get("embedder")
+        setting, model = self._setting, index.state.get("embedder")
         return model if model == setting or (setting == "auto" and model in ENCODERS and self._installed) else None
 
-    def _ready(self, index: Index) -> str | None:
-        return self._chosen(index) if index.embedded > index.size * 0.8 else None
+    def _ready(self, notebook: Notebook) -> str | None:
+        index = notebook.index
+        usable = time.monotonic() >= self._retry_at
+        return self._chosen(index) if usable and index and index.embedded > index.size * ENOUGH else None
 
     def _worthwhile(self, index: Index) -> bool:
-        setting = self._settings.config.memory.embedding_model
-        return self._installed and index.noted >= WORTH_A_MODEL if setting == "auto" else setting != "none"
+        return self._installed and index.noted >= WORTH_A_MODEL if self._setting == "auto" else self._setting != "none"
 
     def _choose(self, index: Index, afresh: bool) -> str | None:
         model = None if afresh else self._chosen(index)
         if model is None and self._worthwhile(index):
-            model = self._settings.config.memory.embedding_model
+            model = self._setting
         if model == "auto":
             languages = [language_of(text) for text in index.sample(200)]
             model = CHINESE if languages.count("zh") > languages.count("en") else ENGLISH
         if model != index.state.get("embedder"):
             index.clear_vectors(model)
         return model
+
+    async def _compare(self, notebook: Notebook, **query: object) -> dict[int, Near]:
+        if not notebook.index:
+            return {}
+        try:
+            found = await self._call(index=str(notebook.file), epoch=notebook.index.state.get("epoch"), **query)
+        except MudbugError as error:
+            self._fail(error, SEARCH_RETRY_SECONDS)
+            return {}
+        self._warm_until = time.monotonic() + IDLE_SECONDS - 5
+        return {id: Near(cosine, lead) for id, cosine, lead in found}
 
     async def _call(self, **request: object) -> Any:
         plugins.require("embeddings", "onnxruntime", "Search by meaning")
@@ -162,7 +180,7 @@ class Embedder:
     async def _ask(self, model: str, texts: list[str]) -> list[str]:
         if "/" not in model:
             raise MudbugError(
-                f"memory.embedding_model must be auto, none, provider/model or one of {', '.join(ENCODERS)}."
+                f"memory.embedding_model must be auto, none, a folder, provider/model or one of {', '.join(ENCODERS)}."
             )
         plugins.require("embeddings", "onnxruntime", "Search by meaning")
         target = await self._resolver.resolve(model)

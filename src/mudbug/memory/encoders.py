@@ -1,5 +1,6 @@
-"""The local embedding models."""
+"""The local embedding models, and what the gateway and their process both need to know."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 IDLE_SECONDS = 300
@@ -11,8 +12,20 @@ class Encoder(NamedTuple):
     close: float  # a cosine at which two texts are about the same thing
 
 
+class Near(NamedTuple):
+    """One of the passages nearest to a vector."""
+
+    cosine: float
+    lead: float  # over the last of them, about 0 to 1 whatever the model
+
+
 ENGLISH, CHINESE = "all-MiniLM-L6-v2", "bge-small-zh-v1.5"
 ENCODERS = {
     ENGLISH: Encoder("Xenova/all-MiniLM-L6-v2", first_token=False, close=0.55),
     CHINESE: Encoder("Xenova/bge-small-zh-v1.5", first_token=True, close=0.75),
 }
+
+
+def is_local(model: str | None) -> bool:
+    """One of ours, or a folder; any other is a provider's."""
+    return model in ENCODERS or Path(model or "").is_absolute()

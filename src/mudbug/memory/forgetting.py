@@ -38,9 +38,9 @@ async def forget(
     if not request.text.strip():
         raise MudbugError("Say what to forget: some words of the line.")
     pattern, notebook = re.compile(re.escape(request.text.strip()), re.IGNORECASE), library.notebook(workspace)
+    await library.catch_up(notebook)
     lines = await asyncio.to_thread(_in_notes, workspace, pattern)
     messages = {hit: id async for id, hit in _in_transcripts(db, notebook.name, pattern)}
-    await library.catch_up(notebook)
     remains = [
         f"{path} has it too. Mudbug only reads that folder: edit it yourself."
         for path in await library.use(notebook, lambda index: _elsewhere(index, request.text.strip()))
@@ -53,7 +53,10 @@ async def forget(
     lines = [hit for hit in lines if (hit.path, hit.text) in agreed]
     messages = {hit: id for hit, id in messages.items() if (hit.path, hit.text) in agreed}
     remove = partial(_remove, workspace, lines)
-    await (serially(remove) if in_turn else history.change(workspace, "forget", f"Forget {len(lines)} lines", remove))
+    if in_turn:
+        await history.use(workspace, lambda _: remove())
+    else:
+        await history.change(workspace, "forget", f"Forget {len(lines)} lines", remove)
     await db.write(lambda tx: said.forget(tx, list(messages.values())), durable=True)
     if request.purge:
         texts = sorted({fact(hit.text) for hit in [*lines, *messages]}, key=len, reverse=True)

@@ -1,38 +1,32 @@
 """The history of every workspace: a bare git repository under `state/`, out of any tool's reach."""
 
-import hashlib
+import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mudbug.api.history import Cause, Label, Undone
-from mudbug.core.errors import Unavailable
+from mudbug.core.errors import MudbugError, Unavailable
 from mudbug.core.events import REPEATABLE, ToolStarted
 from mudbug.core.messages import ToolCall, new_id
 from mudbug.core.tool import Action, Output, Toolbox
 from mudbug.core.turn import Ending, Turn
 from mudbug.files import serially
 from mudbug.home import Home
+from mudbug.memory.names import workspace_name
+from mudbug.memory.rescue import Rescue
 
 if TYPE_CHECKING:
     from mudbug.memory.branch import Branch
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 IRREVERSIBLE = ("send", "configure")
-
-
-@lru_cache(maxsize=1024)
-def workspace_name(home: Home, workspace: Path) -> str:
-    """Fit for a file or a branch, and the same wherever the home, or the owner's workspace, is moved to."""
-    if workspace.parent not in (home.shared / "people", home.shared / "groups"):
-        return "workspace"
-    path = str(workspace.relative_to(home.shared))
-    return f"{re.sub(r'[^a-z0-9]+', '-', path).strip('-')[-60:]}_{hashlib.sha256(path.encode()).hexdigest()[:16]}"
 
 
 class History:
@@ -40,20 +34,26 @@ class History:
         self._home = home
         self.repository = home.shared / "state/history.git"
         self._branches: dict[Path, Branch] = {}
+        self._unended: dict[Path, list[Label]] = {}  # changes that are made, and not yet committed
 
     async def use(self, workspace: Path, work: "Callable[[Branch], T]") -> T:
-        return await serially(lambda: work(self._branch(workspace)))
+        def run() -> T:
+            with Rescue(self._home, workspace).knowingly():
+                return work(self._branch(workspace))
+
+        return await serially(run)
 
     async def change(self, workspace: Path, cause: Cause, title: str, change: Callable[[], T]) -> T:
         """Change files outside any turn, as one commit."""
         label = Label(cause=cause, title=title, turn=new_id())
 
         def work(branch: "Branch") -> T:
-            branch.snapshot()
+            branch.begin(label)
             try:
                 return change()
             finally:
-                branch.snapshot(label)
+                self._unended.setdefault(workspace, []).append(label)
+                self._try_to_end(workspace)
 
         return await self.use(workspace, work)
 
@@ -76,38 +76,57 @@ class History:
 
         async def run(arguments: Any, turn: Turn) -> Output:
             label = _label(turn)
-            await self.use(turn.scope.workspace, lambda branch: branch.begin(label))
+            files = await action.tool.touches(arguments, turn) if action.tool.touches else None
+            await self.use(turn.scope.workspace, lambda branch: branch.begin(label, files))
             try:
                 output = await action.tool.run(arguments, turn)
                 if action.tool.effect in IRREVERSIBLE and not output.failed:
                     label.irreversible = [f"{action.tool.name}: {action.summary}"]
                 return output
             finally:
-                await self.use(turn.scope.workspace, lambda branch: branch.end(label))
+                await self._end(turn.scope.workspace, label)
 
         return action if action.tool.effect in REPEATABLE else replace(action, tool=replace(action.tool, run=run))
 
     async def close_turn(self, turn: Turn, ending: Ending) -> Ending:
         """Commit what a call left behind when a crash or a stop cut it short."""
         if any(started.effect not in REPEATABLE for started in turn.all(ToolStarted)):
-            with suppress(Unavailable):  # then the call was refused, and has said why
-                await self.use(turn.scope.workspace, lambda branch: branch.end(_label(turn)))
+            await self._end(turn.scope.workspace, _label(turn))
         return ending
+
+    async def _end(self, workspace: Path, label: Label) -> None:
+        def end() -> None:
+            Rescue(self._home, workspace).check()
+            self._try_to_end(workspace)
+
+        self._unended.setdefault(workspace, []).append(label)
+        with suppress(MudbugError):  # a cluster's lock could not be had
+            await serially(end)
+
+    def _try_to_end(self, workspace: Path) -> None:
+        """The change is made, and must not be reported as failed. The history's next use commits it first."""
+        try:
+            self._branch(workspace)
+        except Unavailable as error:
+            log.warning("A change is not in the history yet. %s", error)
 
     def _branch(self, workspace: Path) -> "Branch":
         from mudbug.memory.branch import Branch  # dulwich takes 70 ms and 10 MB
 
         if not self.repository.exists():  # it has been deleted, to purge it
             self._branches.clear()
-        if workspace not in self._branches:
-            try:
+        try:
+            if workspace not in self._branches:
                 self._branches[workspace] = Branch(self.repository, workspace_name(self._home, workspace), workspace)
-            except Exception as error:  # dulwich has no common base for its errors
-                raise Unavailable(
-                    f"The history cannot be opened ({error!r}), so this change could not be undone and was not made. "
-                    f"Restore {self.repository} from a backup, or delete it to start afresh."
-                ) from None
-        self._branches[workspace].refresh()
+            self._branches[workspace].refresh()
+            while unended := self._unended.get(workspace):
+                self._branches[workspace].end(unended[0])
+                del unended[0]
+        except Exception as error:  # dulwich has no common base for its errors
+            raise Unavailable(
+                f"The history cannot be kept ({error!r}), so no change is made that could not be undone. If the disk "
+                f"is not full, restore {self.repository} from a backup, or delete it to start afresh."
+            ) from None
         return self._branches[workspace]
 
 

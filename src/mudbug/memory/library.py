@@ -13,12 +13,15 @@ from typing import TypeVar
 from mudbug.api.memory import IndexStatus
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError
+from mudbug.files import serially
 from mudbug.memory.candidates import QUICK, THOROUGH, Query
 from mudbug.memory.embedder import Embedder
-from mudbug.memory.history import workspace_name
+from mudbug.memory.feedback import leaders, rerank
 from mudbug.memory.index import Index, PartInfo
+from mudbug.memory.names import workspace_name
 from mudbug.memory.notebook import Notebook
 from mudbug.memory.ranking import Ranked, rank
+from mudbug.memory.rescue import RECOVERED, Rescue
 from mudbug.store import said
 from mudbug.store.database import Database
 
@@ -71,14 +74,13 @@ class Library:
         return await asyncio.get_running_loop().run_in_executor(self._thread, notebook.use, work)
 
     async def search(self, workspace: Path, text: str) -> list[Ranked]:
-        notebook, query = self.notebook(workspace), Query(text, self.today())
+        notebook = self.notebook(workspace)
         await self.catch_up(notebook)
         builds = notebook.builds
-        query.similar = await self.embedder.nearest(notebook, query.text)
-        ranked = await self.use(notebook, lambda index: rank(index, query, THOROUGH))
+        ranked = await self._search(notebook, Query(text, self.today()))
         if notebook.builds != builds:  # the index turned out to be damaged
             await self.catch_up(notebook)
-            ranked = await self.use(notebook, lambda index: rank(index, query, THOROUGH))
+            ranked = await self._search(notebook, Query(text, self.today()))
         return ranked
 
     async def glance(
@@ -101,6 +103,14 @@ class Library:
         return await self.use(notebook, work)
 
     async def catch_up(self, notebook: Notebook) -> None:
+        await self._read_changes(notebook)
+        edited, notebook.edited = notebook.edited, False
+        if edited and (rescue := Rescue(self._settings.home, notebook.workspace)).watching:
+            await serially(rescue.check)
+            notebook.shelf.note_write(RECOVERED)
+            await self._read_changes(notebook)
+
+    async def _read_changes(self, notebook: Notebook) -> None:
         while notebook.pending:  # what an earlier look found may be out of date by now
             await self.use(notebook, notebook.advance)
         await self.use(notebook, notebook.advance)
@@ -149,6 +159,12 @@ class Library:
         self._thread.shutdown()
         for notebook in self._notebooks.values():
             notebook.close()
+
+    async def _search(self, notebook: Notebook, query: Query) -> list[Ranked]:
+        query.similar = await self.embedder.nearest(notebook, query.text)
+        ranked = await self.use(notebook, lambda index: rank(index, query, THOROUGH))
+        alike = await self.embedder.alike(notebook, leaders(ranked)) if query.similar and ranked else {}
+        return await self.use(notebook, lambda index: rerank(index, query, ranked, alike))
 
     async def _tend(self, notebook: Notebook) -> None:
         if time.monotonic() - notebook.used_at > CLOSE_AFTER and notebook is not self._owners:

@@ -33,6 +33,7 @@ class Notebook:
         self.used_at = time.monotonic()
         self.unread = True  # the transcripts may have messages that the index lacks
         self.verified = False  # that the messages in the index are those of this database
+        self.edited = True  # a file has changed since the last look for lines that a save has dropped
         self.index: Index | None = None
         self._job: Iterator[int] | None = None
 
@@ -59,6 +60,7 @@ class Notebook:
         """Index a little of what has changed."""
         if not self._job:
             self.pending = self.shelf.changes(index.stamps, patient)
+            self.edited |= bool(self.pending)
         if not self.pending and not self._job:
             return
         done, self._job = 0, self._job or self._read_files(index)

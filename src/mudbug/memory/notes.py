@@ -13,8 +13,9 @@ import msgspec
 from mudbug.files import decode, write_atomic
 from mudbug.home import Home
 from mudbug.memory import documents
-from mudbug.memory.history import workspace_name
+from mudbug.memory.names import workspace_name
 from mudbug.memory.passages import pieces
+from mudbug.memory.rescue import Rescue
 from mudbug.memory.worktree import Worktree
 
 LONG_TERM = "MEMORY.md"
@@ -37,6 +38,7 @@ class Ledger(msgspec.Struct):
 class Notes:
     def __init__(self, home: Home, workspace: Path) -> None:
         self._workspace = workspace
+        self.rescue = Rescue(home, workspace)
         self._ledger_file = home.cache / "memory" / f"{workspace_name(home, workspace)}.json"
         self.ledger = Ledger()
         with suppress(OSError, msgspec.DecodeError):
@@ -50,6 +52,7 @@ class Notes:
 
     def append(self, path: str, lines: list[str]) -> None:
         """Those that the file has already are skipped."""
+        self.rescue.check()
         old = documents.stored(self._workspace, path) or b""
         known = {fact(line) for line in decode(old, path).split("\n")}
         lines = [line for line in lines if fact(line) not in known]
@@ -59,6 +62,7 @@ class Notes:
         opening = f"# {Path(path).stem}\n\n" if not old else "" if old.endswith(b"\n") else "\n"
         text = opening + "".join(f"{line}\n" for line in lines)
         Worktree(self._workspace).append(path, text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode())
+        self.rescue.watch(path, lines)
         if path in (LONG_TERM, *LESSONS):
             self.ledger.versions[path] = self._stamp(path), version
             self.claim(lines)

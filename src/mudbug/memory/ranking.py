@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from datetime import date
 from itertools import pairwise
 from math import log
-from operator import mul
 from typing import NamedTuple
 
 from mudbug.api.memory import Hit
@@ -33,9 +32,11 @@ _TIME_WORDS = frozenset(
 
 
 class Ranked(NamedTuple):
-    score: float
+    id: int
+    score: float  # in log-odds
     hit: Hit
     kind: Kind
+    terms: frozenset[str]
     bearing: float  # the share of the query that the passage itself matches, if that includes a keyword
     similarity: float
 
@@ -46,22 +47,20 @@ class Features:
     def __init__(self, index: Index, query: Query, found: Candidates) -> None:
         self._index, self._query, self._found = index, query, found
         self.rows = index.rows({id + step for id in found.ids for step in (0, *NEIGHBOURS)})
-        self._words = {id: row.terms.split() for id, row in self.rows.items()}
+        self.words = {id: row.terms.split() for id, row in self.rows.items()}
         self._asked = set(found.weights)
-        self._matched = {id: self._asked.intersection(words) for id, words in self._words.items()}
+        self._matched = {id: self._asked.intersection(words) for id, words in self.words.items()}
         self._own = {id: self._weigh(matched) for id, matched in self._matched.items()}
         self._top = max(self._own.values(), default=0) or 1
         self._top_part = max(found.parts.values(), default=0) or 1
-        self._length = sum(map(len, self._words.values())) / (len(self.rows) or 1) or 1
+        self._length = sum(map(len, self.words.values())) / (len(self.rows) or 1) or 1
         self._pairs = set(pairwise(query.terms))
         self._asks_when = bool(_ASKS_WHEN.search(query.text))
-        self._floor = min(query.similar.values(), default=0)
-        self._range = max(query.similar.values(), default=0) - self._floor or 1
-        self._part_meaning = {id >> PLACE_BITS: self._meaning(id) for id in sorted(query.similar, key=self._meaning)}
+        self._part_meaning = {id >> PLACE_BITS: query.leads[id] for id in sorted(query.leads, key=self._meaning)}
         self._chinese = language_of(query.text) == "zh"
 
     def of(self, id: int) -> dict[str, float]:
-        row, words, matched = self.rows[id], self._words[id], self._matched[id]
+        row, words, matched = self.rows[id], self.words[id], self._matched[id]
         part = self._index.parts[id >> PLACE_BITS]
         label = set(row.label.split())
         damping = 1.2 * (0.25 + 0.75 * len(words) / self._length)
@@ -116,7 +115,7 @@ class Features:
         return sum(map(self._found.weights.__getitem__, some))
 
     def _meaning(self, id: int) -> float:
-        return (self._query.similar.get(id, self._floor) - self._floor) / self._range
+        return self._query.leads.get(id, 0)
 
     def _day(self, row: Row, part: PartInfo) -> float:
         """A line of an undated file, such as MEMORY.md, may have a date of its own."""
@@ -127,19 +126,28 @@ class Features:
 def rank(
     index: Index, query: Query, effort: Effort, wanted: Callable[[PartInfo], bool] = lambda _: True
 ) -> list[Ranked]:
-    """The best first, and of equals the latest. Each text comes once."""
     found = Candidates(index, query, effort, wanted)
-    if not found.ids or not (found.counts or query.spans or max(query.similar.values()) > UNRELATED):
+    cosines = {id: near.cosine for id, near in query.similar.items()}
+    if not found.ids or not (found.counts or query.spans or max(cosines.values()) > UNRELATED):
         return []
     features, ranked = Features(index, query, found), []
-    weights = [both[bool(query.similar)] for both in WEIGHTS.values()]
     for id in found.ids:
         row, part = features.rows[id], index.parts[id >> PLACE_BITS]
         day = date.fromordinal(part.day) if part.day else None
         hit = Hit(part.path, part.line + row.line, row.text, day, row.kind == "hearsay" or UNVERIFIED in row.text)
-        score = sum(map(mul, weights, features.of(id).values()))
-        ranked.append(Ranked(score, hit, row.kind, features.bearing(id), query.similar.get(id, 0)))
-    ranked.sort(key=lambda one: (round(one.score, 2), one.hit.date or date.max, one.hit.line), reverse=True)
+        score, words = weigh(WEIGHTS, features.of(id), query), frozenset(features.words[id])
+        ranked.append(Ranked(id, score, hit, row.kind, words, features.bearing(id), cosines.get(id, 0)))
+    return in_order(ranked)
+
+
+def weigh(weights: dict[str, tuple[float, float]], features: dict[str, float], query: Query) -> float:
+    column = bool(query.similar)
+    return sum(weights[name][column] * value for name, value in features.items())
+
+
+def in_order(ranked: list[Ranked]) -> list[Ranked]:
+    """The best first, and of equals the latest. Each text comes once."""
+    ranked = sorted(ranked, key=lambda one: (round(one.score, 2), one.hit.date or date.max, one.hit.line), reverse=True)
     first = {one.hit.text: one for one in reversed(ranked)}
     return [one for one in ranked if first[one.hit.text] is one and one.score > ranked[0].score - FAR_BEHIND]
 

@@ -15,11 +15,12 @@ from mudbug.core.scope import Scope, chat_of
 from mudbug.core.taint import tainted
 from mudbug.core.turn import Turn
 from mudbug.memory.encoders import ENCODERS
-from mudbug.memory.history import workspace_name
 from mudbug.memory.index import CONVERSATION, PartInfo
 from mudbug.memory.library import Library
+from mudbug.memory.names import workspace_name
 from mudbug.memory.notes import LESSONS, LONG_TERM, UNVERIFIED, fact, notes_of
 from mudbug.memory.ranking import Ranked, is_question, within
+from mudbug.memory.rescue import RECOVERED
 from mudbug.safety.people import People
 from mudbug.store import said
 from mudbug.store.database import Transaction
@@ -112,6 +113,8 @@ class Recall:
     def _bears(self, one: Ranked, scope: Scope) -> bool:
         """Replies repeat what tools returned. They and outside words wait for `memory_search`, which marks the turn."""
         if one.hit.unverified or one.kind not in ("note", "said") or (one.kind == "said" and is_question(one.hit.text)):
+            return False
+        if one.hit.path == RECOVERED:  # they may have been deleted on purpose
             return False
         index = self._library.notebook(scope.workspace).index
         encoder = ENCODERS.get(index.state.get("embedder", "")) if index else None

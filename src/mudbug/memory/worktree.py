@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -39,6 +39,19 @@ class Worktree(Folder):
                 continue
             with suppress(FileNotFoundError):
                 yield inside + entry.name, entry.stat(follow_symlinks=False)
+
+    def entries(self, paths: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
+        """What `walk` gives for these."""
+        for path in paths:
+            with suppress(OSError):
+                if not stat.S_ISDIR((status := (self.root / path).lstat()).st_mode):
+                    yield path, status
+
+    def held(self, files: list[Path]) -> list[str] | None:
+        """Those inside, as `walk` names them. None if it would not get as far as one of them."""
+        inside = [file.relative_to(self.root) for file in files if file.is_relative_to(self.root)]
+        names = [name for path in inside for name in path.parts]
+        return None if any(n in LEFT_OUT or n.startswith(LITTER) for n in names) else [*map(Path.as_posix, inside)]
 
     def content(self, path: str, status: os.stat_result) -> Content | None:
         """None for what the history does not hold."""

@@ -11,11 +11,13 @@ from typing import Annotated, Any, TextIO
 
 from msgspec import Meta, Struct
 
+from mudbug.config.live import Settings
 from mudbug.core.errors import Conflict, Forbidden, MudbugError, NotFound, TooLarge
 from mudbug.core.standing import is_permanent
 from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
 from mudbug.files import Folder, describe, serially, store_upload
+from mudbug.memory.rescue import Rescue
 from mudbug.plugins import Services
 from mudbug.safety.grants import Grants
 from mudbug.safety.sandbox.runner import Sandbox
@@ -81,7 +83,11 @@ class Files:
         return Output(f"Wrote {len(data)} bytes to {arguments.path}.")
 
     async def edit(self, arguments: Edit, turn: Turn) -> Output:
-        await self._change(arguments.path, turn, lambda folder, path: _edit(folder, path, arguments))
+        def edit(folder: Folder, path: str) -> None:
+            with Rescue(self.services[Settings].home, turn.scope.workspace).knowingly():
+                _edit(folder, path, arguments)
+
+        await self._change(arguments.path, turn, edit)
         return Output(f"Edited {arguments.path}.")
 
     async def delete(self, arguments: Delete, turn: Turn) -> Output:
@@ -90,8 +96,11 @@ class Files:
         return Output(f"Deleted {arguments.path}.")
 
     async def stakes(self, arguments: Write | Edit | Delete, turn: Turn) -> Stakes:
+        return Stakes(paths=tuple(await self.touches(arguments, turn)))
+
+    async def touches(self, arguments: Write | Edit | Delete, turn: Turn) -> list[Path]:
         folder, path = await self.locate(arguments.path, turn)
-        return Stakes(paths=(folder.root / folder.resolve(path),))
+        return [folder.root / folder.resolve(path)]
 
     async def locate(self, path: str, turn: Turn) -> tuple[Folder, str]:
         """The workspace or the granted folder that holds a path, and the path as that folder takes it."""
@@ -197,6 +206,7 @@ def tools(services: Services) -> list[Tool[Any]]:
             arguments=Write,
             effect="write",
             run=files.write,
+            touches=files.touches,
             stakes=files.stakes,
             summary=lambda arguments: arguments.path,
         ),
@@ -206,6 +216,7 @@ def tools(services: Services) -> list[Tool[Any]]:
             arguments=Edit,
             effect="write",
             run=files.edit,
+            touches=files.touches,
             stakes=files.stakes,
             summary=lambda arguments: arguments.path,
         ),

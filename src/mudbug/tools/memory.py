@@ -1,6 +1,7 @@
 """`memory_search`, `remember` and `forget`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -12,7 +13,7 @@ from mudbug.core.errors import MudbugError, NotFound
 from mudbug.core.events import ToolResult
 from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
-from mudbug.files import serially
+from mudbug.files import Folder, serially
 from mudbug.memory import forgetting, notes, recall
 from mudbug.memory.history import History
 from mudbug.memory.library import Library
@@ -60,18 +61,17 @@ class MemoryTools:
 
     async def remember(self, arguments: Remember, turn: Turn) -> Output:
         today, source = self.services[Library].today(), recall.untrusted_source(turn)
-        about_tools = any(result.status == "error" for result in turn.all(ToolResult))
-        path = notes.daily(today)
-        if arguments.importance == "long":
-            path = notes.LONG_TERM
-        elif arguments.importance == "lesson" and not source:  # what came from outside never becomes a rule
-            path = "TOOLS.md" if about_tools else "AGENTS.md"
+        path = self._note_for(arguments, turn)
         lines = notes.as_lines(arguments.text, None if path == notes.daily(today) else today, source)
         if not lines:
             raise MudbugError("`text` is empty.")
         await serially(lambda: notes.notes_of(self.services[Settings].home, turn.scope.workspace).append(path, lines))
         self.services[Library].notebook(turn.scope.workspace).shelf.note_write(path)
         return Output(f"Saved to {path}{UNVERIFIED if source else ''}.")
+
+    async def remember_touches(self, arguments: Remember, turn: Turn) -> list[Path]:
+        workspace = Folder(turn.scope.workspace)
+        return [workspace.root / workspace.resolve(self._note_for(arguments, turn))]
 
     async def forget(self, arguments: Forget, turn: Turn) -> Output:
         done = await self._forgetting(arguments, turn, confirm=await self._matches(arguments, turn))
@@ -83,6 +83,13 @@ class MemoryTools:
     async def forget_stakes(self, arguments: Forget, turn: Turn) -> Stakes:
         lines = (" ".join(hit.text.split())[:200] for hit in await self._matches(arguments, turn))
         return Stakes(detail="\n".join(lines), question="forget")
+
+    def _note_for(self, arguments: Remember, turn: Turn) -> str:
+        if arguments.importance == "long":
+            return notes.LONG_TERM
+        if arguments.importance == "short" or recall.untrusted_source(turn):  # outside words never become a rule
+            return notes.daily(self.services[Library].today())
+        return "TOOLS.md" if any(result.status == "error" for result in turn.all(ToolResult)) else "AGENTS.md"
 
     async def _matches(self, arguments: Forget, turn: Turn) -> list[Hit]:
         if not (matches := (await self._forgetting(arguments, turn)).matches):
@@ -114,6 +121,7 @@ def tools(services: Services) -> list[Tool[Any]]:
             arguments=Remember,
             effect="write",
             run=do.remember,
+            touches=do.remember_touches,
             summary=lambda arguments: arguments.text[:80],
         ),
         Tool(
