@@ -11,7 +11,7 @@ from mudbug import text as words
 from mudbug.api.schedule import Job
 from mudbug.arena import parser as sentences
 from mudbug.canvas import deck
-from mudbug.channels import markup, parts
+from mudbug.channels import markup, parts, splitting
 from mudbug.config import parse as config
 from mudbug.core.durations import duration
 from mudbug.core.errors import MudbugError
@@ -67,7 +67,7 @@ def settings(toml, env):
 PARSERS = {  # an _ that ends a piece stands for a space
     "a model's output": (sift, CALLS),
     "a reply's directives": (parts.read, f"{MARKDOWN} MEDIA: [[reply_to: ]]"),
-    "Markdown for a chat app": (lambda text: list(markup.split(text, markup.MARKDOWN, 2000)), MARKDOWN),
+    "Markdown for a chat app": (lambda text: list(splitting.split(text, markup.MARKDOWN, 2000)), MARKDOWN),
     "slides": (deck.parse, MARKDOWN),
     "notes": (lambda text: list(passages.parts("a.md", text)), f"{MARKDOWN} {DATES}"),
     "dates": (lambda text: (dates.day_in(text), Query(text, date(2026, 3, 8)).spans), DATES),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mudbug.core.channel import RESENT
 from tests.fakes.model import ScriptedModel
-from tests.fakes.platforms import ALL, connect, connected, health
+from tests.fakes.platforms import ALL, VARIANTS, connect, connected, health
 from tests.harness import Gateway, wait_for
 
 BURST = 20
@@ -45,16 +45,8 @@ def soak(gateway, platform, count, chance):
 def settle(gateway, platform, users, mark):
     for user in users:
         platform.deliver("/new", user=user)  # keeps the requests small
-        words, asked = f"mark {mark} {users.index(user)}", 0
-
-        def answered(words=words, user=user):
-            nonlocal asked
-            if not asked or (not platform.catches_up and time.monotonic() - asked > 1):
-                asked = time.monotonic()
-                platform.deliver(words, user=user)
-            return any(text.endswith(words) for text in platform.texts[-4 * BURST :])
-
-        wait_for(answered, words)
+        words = platform.deliver(f"mark {mark} {users.index(user)}", user=user).text
+        wait_for(lambda words=words: any(text.endswith(words) for text in platform.texts[-4 * BURST :]), words)
     connected(gateway, platform)
     wait_for(lambda: health(gateway, platform)["waiting"] == 0)
 
@@ -65,19 +57,21 @@ def report(gateway, platform, count, kills):
     twice = sum(texts[text] > 1 for text in wanted)
     marked = sum(texts[RESENT + text] for text in wanted)
     lost = sum(not (texts[text] or texts[RESENT + text] or text in listed) for text in wanted)
-    print(f"{platform.name}: {count} messages, {kills} kills: {lost} lost, {twice} repeated unmarked, ", end="")
+    print(
+        f"{type(platform).__name__}: {count} messages, {kills} kills: {lost} lost, {twice} repeated unmarked, ", end=""
+    )
     print(f"{marked} sent as maybe sent, {len(listed)} listed as failed", flush=True)
-    assert twice == 0 and (lost == 0 or not platform.catches_up) and (marked == 0 or not platform.keyed)
+    assert twice == 0 and lost == 0 and (marked == 0 or not platform.keyed)
     assert platform.violations == [], platform.violations
     assert "Traceback" not in gateway.log.read_text(), gateway.log.read_text()[-3000:]
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("names", nargs="*", default=[kind.name for kind in ALL])
+parser.add_argument("names", nargs="*")
 parser.add_argument("--messages", type=int, default=1000)
 parser.add_argument("--seed", type=int, default=1)
 options = parser.parse_args()
-for kind in (kind for kind in ALL if kind.name in options.names):
+for kind in (kind for kind in ALL + VARIANTS if kind.name in options.names or not options.names):
     with (
         tempfile.TemporaryDirectory() as folder,
         ScriptedModel() as model,

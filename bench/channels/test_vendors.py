@@ -20,10 +20,21 @@ from tests.conftest import fresh as fresh
 from tests.conftest import model as model
 from tests.fakes.mailservers import serving
 from tests.fakes.model import Say, echo, held
-from tests.fakes.platforms import QQ, Discord, Feishu, Slack, Telegram, WhatsApp
+from tests.fakes.platforms import QQ, Discord, Feishu, OneBot, ReverseOneBot, Slack, Telegram, WhatsApp
 from tests.fakes.platforms.base import SECRET
 from tests.harness import free_port, need, wait_for
 
+NONEBOT = """
+    import nonebot, yarl
+    from nonebot.adapters.onebot.v11 import Adapter, PrivateMessageEvent
+    nonebot.init(onebot_access_token=table["token"], {settings})
+    nonebot.get_driver().register_adapter(Adapter)
+    matcher = nonebot.on_message()
+    @matcher.handle()
+    async def on_message(event: PrivateMessageEvent):
+        await matcher.send("pong: " + event.get_plaintext())
+    nonebot.run()
+"""
 # Each is a bot that answers "pong: TEXT", as its SDK's own guide would write it.
 BOTS = {
     Telegram: """
@@ -54,8 +65,9 @@ BOTS = {
         lark.ws.Client("cli_1", table["app_secret"], event_handler=handler, domain=table["api_base"]).start()
     """,
     QQ: """
-        os.environ.update(QQ_API_BASE=table["api_base"], QQ_TOKEN_URL=table["token_url"])
-        import httpx
+        os.environ.update(QQ_API_BASE=table["api_base"], QQ_TOKEN_URL=table["api_base"] + "/app/getAppAccessToken")
+        import httpx, this
+        from qqbot_agent_sdk.media_loader import MediaUploader
         from qqbot_agent_sdk.api_client import QQApiClient
         from qqbot_agent_sdk.event_parser import EventParser
         from qqbot_agent_sdk.websocket import QQWebSocket, WSCallbacks
@@ -65,7 +77,9 @@ BOTS = {
             url, token = await api.get_gateway_url(), await api.ensure_token()
             async def on_message(kind, raw):
                 event = EventParser().parse(kind, raw)
-                body = api.build_text_body("pong: " + event.content, event.message_id, markdown=False)
+                await api.send_typing(event.chat_id, event.message_id)
+                await MediaUploader(api, httpx.AsyncClient()).upload("c2c", event.chat_id, this.__file__, 4)
+                body = api.build_text_body("pong: " + event.content, event.message_id)
                 await api.post_c2c_message(event.chat_id, body)
             idle = lambda *_: None
             callbacks = WSCallbacks(
@@ -74,6 +88,8 @@ BOTS = {
             await asyncio.Event().wait()
         asyncio.run(main())
     """,
+    OneBot: NONEBOT.format(settings="""driver="~aiohttp", onebot_ws_urls=[table["url"]]"""),
+    ReverseOneBot: NONEBOT.format(settings="""driver="~fastapi", port=yarl.URL(table["url"]).port"""),
     Discord: """
         import discord, yarl
         discord.http.Route.BASE = table["api_base"]
@@ -109,7 +125,7 @@ def running(command, **options):
             process.kill()
 
 
-@pytest.mark.parametrize("kind", BOTS, ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", BOTS)
 def test_the_sdk_converses_with_the_fake(kind):
     with kind() as platform:
         script = f"import asyncio, json, os, time\ntable = {platform.table()!r}\n{textwrap.dedent(BOTS[kind])}"

@@ -7,10 +7,13 @@ import pytest
 
 from mudbug.core.channel import RESENT
 from tests.fakes.model import Say, call, held
-from tests.fakes.platforms import ALL, ask, connected, health
+from tests.fakes.platforms import ALL, Lark, ReverseOneBot, ask, connected, health
 from tests.harness import wait_for
 
-every_platform = pytest.mark.parametrize("kind", ALL, ids=lambda kind: kind.name)
+
+def every_platform(*variants):
+    return pytest.mark.parametrize("kind", [*ALL, *variants])
+
 
 PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 SHOUTS = '@everyone @room <!channel> <@U1> [CQ:at,qq=all] <at id=all></at> <qqbot-at-everyone /> `<at id="all">`'
@@ -40,9 +43,22 @@ def carries_files(platform, model, gateway):
     assert [path.read_bytes() for path in gateway.workspace.glob("uploads/*/*")] == [b"1,2"]
     ask(platform, "thanks")
     (gateway.workspace / "chart.png").write_bytes(PICTURE)
-    sent = reply_to(platform, model, "Here it is.\nMEDIA:chart.png")
-    assert [part.file for part in sent] == ([None, PICTURE] if platform.has_files else [None])
-    assert "MEDIA" not in sent[0].text and ("chart.png" in sent[0].text) != platform.has_files
+    (gateway.workspace / "sums.csv").write_bytes(b"3,4")
+    sent = reply_to(platform, model, "Here it is.\nMEDIA:chart.png\nMEDIA:sums.csv")
+    assert [part.file for part in sent] == [None, PICTURE, b"3,4"] and sent[0].text == "Here it is."
+
+
+def quotes(platform, model):
+    earlier = platform.index_of(platform.log[0].id)
+    (sent,) = reply_to(platform, model, f"[[reply_to:{earlier}]]About that.")
+    assert (sent.text, sent.quote) == ("About that.", earlier if platform.has_quotes else None)
+
+
+def keeps_to_a_thread(platform):
+    root = platform.deliver("a new subject", user=platform.member, group=True)
+    here = {"group": True, "mention": platform.me}
+    assert ask(platform, "within it", thread=root.id, **here).thread == root.id
+    assert ask(platform, "outside it", **here).thread is None
 
 
 def knows_who_speaks(platform, model):
@@ -63,7 +79,7 @@ def behaves_in_a_group(platform, model):
     platform.deliver("the picnic is on Sunday", user=platform.stranger, group=True)
     answer = ask(platform, "when is it", group=True, mention=platform.me)
     assert answer.chat == platform.room
-    assert "the picnic is on Sunday" in model.requests[-1]["messages"][-1]["content"]
+    assert re.search(r"'(?i:user)[^']+': 'the picnic is on Sunday'", model.requests[-1]["messages"][-1]["content"])
     assert not any("picnic" in text for text in platform.texts)
     if platform.has_replies:
         ask(platform, "and where", user=platform.member, group=True, reply_to=answer.id)
@@ -109,23 +125,26 @@ def checks_and_hides_its_credentials(platform, gateway):
     assert not any(table[name] in visible for name in secrets)
 
 
-@every_platform
+@every_platform(Lark)
 def test_a_conversation(fresh, model, join, kind):
     platform = join(kind, ignore_prefixes=["[system]"])
     assert health(fresh, platform)["received_at"] is None
     formats_and_splits(platform, model)
     assert health(fresh, platform)["received_at"]
     carries_files(platform, model, fresh)
+    quotes(platform, model)
     knows_who_speaks(platform, model)
     asks_first(platform, model, fresh)
     if platform.has_groups:
         behaves_in_a_group(platform, model)
+    if platform.has_threads:
+        keeps_to_a_thread(platform)
     if platform.has_edits:
         streams(platform, model)
     checks_and_hides_its_credentials(platform, fresh)
 
 
-@every_platform
+@every_platform(ReverseOneBot)
 def test_repeats_limits_lost_answers_and_silence(fresh, model, join, kind):
     platform = join(kind, silence_seconds=2)
     platform.push(platform.deliver("add milk"))
@@ -154,16 +173,16 @@ def test_repeats_limits_lost_answers_and_silence(fresh, model, join, kind):
         wait_for(lambda: "Stalled" in fresh.log.read_text())
         assert connected(fresh, platform, after=before)["last_error"]
         ask(platform, "hearing again")
-        assert platform.texts.count("Echo: into the silence") == platform.catches_up
+        assert platform.texts.count("Echo: into the silence") == 1
 
 
-@every_platform
+@every_platform()
 def test_kills_around_each_commit_acknowledgement_and_send(fresh, model, join, kind):
     platform = join(kind)
     first = platform.deliver("first")
     wait_for(lambda: platform.sent)
     acknowledges = kind.name not in ("discord", "qq", "onebot", "email")
-    points = ["served"] * platform.catches_up + ["acked"] * acknowledges + ["sending", "taken"]
+    points = ["served"] + ["acked"] * acknowledges + ["sending", "taken"]
     for point in points:
         wait_for(lambda: health(fresh, platform)["waiting"] == 0)
         before, platform.traps[point] = health(fresh, platform), fresh.kill
@@ -176,7 +195,7 @@ def test_kills_around_each_commit_acknowledgement_and_send(fresh, model, join, k
 
     marked = Counter(text.removeprefix(RESENT) for text in platform.texts if text.startswith(RESENT))
     plain = Counter(text for text in platform.texts if not text.startswith(RESENT))
-    wanted = {f"Echo: {m.text}" for m in platform.log if platform.catches_up or "while down" not in m.text}
+    wanted = {f"Echo: {m.text}" for m in platform.log}
     assert set(plain + marked) == wanted
     assert max(plain.values()) == 1 and max(marked.values(), default=0) <= (0 if platform.keyed else 1)
     assert fresh.get("/api/deliveries")["deliveries"] == []

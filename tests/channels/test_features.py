@@ -3,12 +3,13 @@
 import json
 import re
 import subprocess
+import time
 
 from aiohttp import web
 
 from mudbug.core.channel import RESENT
-from tests.fakes.model import call, held, text_of
-from tests.fakes.platforms import Discord, Feishu, Telegram, ask, connected, health
+from tests.fakes.model import Say, call, held, text_of
+from tests.fakes.platforms import Discord, Feishu, OneBot, Telegram, ask, connected, health
 from tests.fakes.platforms.base import SECRET, fields_of
 from tests.fakes.server import FakeServer
 from tests.harness import MUDBUG, wait_for
@@ -21,7 +22,7 @@ class Transcriber(FakeServer):
     async def _transcribe(self, request):
         fields = await fields_of(request)
         assert (request.headers["Authorization"], fields["model"]) == (f"Bearer {SECRET}", "ears")
-        return web.json_response({"text": fields["file"].decode()})
+        return web.json_response({"text": fields["file"].decode(), "usage": {"type": "duration", "seconds": 30}})
 
 
 def test_the_command_line_tests_saves_and_pairs_with_no_gateway_running(fresh):
@@ -100,6 +101,25 @@ def test_two_lost_answers_end_on_the_list_as_maybe_sent(fresh, join):
     assert "no failed delivery" in fresh.cli("channels", "retry", failure["id"], ok=False).stderr
 
 
+def test_replies_keep_to_the_platforms_rate_unasked(model, join):
+    platform, started = join(Telegram, rate_factor=10), time.monotonic()  # five in half a second
+    model.script(Say("\n\n".join(["x" * 4000] * 11), piece=50_000))
+    platform.deliver("go")
+    wait_for(lambda: len(platform.sent) == 11)
+    assert time.monotonic() - started >= 1
+
+
+def test_someone_who_is_let_in_is_told_once(fresh, join):
+    platform = join(Telegram)
+    platform.deliver("你好，我是新来的", user=platform.stranger)
+    code = wait_for(lambda: platform.texts)[0].split()[-1]
+    platform.deliver(f"/people add {code}")
+    wait_for(lambda: len(platform.sent) == 3)
+    fresh.request("PUT", "/api/channels/telegram", json={"values": {"cooldown_seconds": 1}})
+    ask(platform, "谢谢", user=platform.stranger)
+    assert ["已同意" in s.text for s in platform.sent if s.chat == platform.stranger] == [False, True, False]
+
+
 def test_a_long_turn_shows_typing_its_checklist_and_a_draft(fresh, model, join):
     platform = join(Telegram)
 
@@ -125,15 +145,21 @@ def test_a_preview_from_before_a_kill_becomes_the_reply(fresh, model, join):
     assert [sent.text for sent in platform.sent] == ["Echo: think"]
 
 
-def test_voice_notes_are_transcribed_or_explained(fresh, model, join):
-    platform = join(Telegram)
+def test_voice_notes_are_transcribed_within_the_daily_cap_or_explained(fresh, model, join):
+    platform = join(OneBot)
     platform.deliver("", file=("note.ogg", "买牛奶".encode()))
     wait_for(lambda: platform.texts)
     assert "[transcription]" in text_of(model.requests[0]["messages"][-1])
     with Transcriber() as ears:
-        fresh.configure(transcription={"base_url": f"{ears.url}/v1", "api_key": SECRET, "model": "ears"}).restart()
+        voice = {"base_url": f"{ears.url}/v1", "api_key": SECRET, "model": "ears", "usd_per_minute": 2}
+        fresh.configure(transcription=voice, budget={"daily_usd": 1.5}).restart()
         platform.deliver("", file=("note.ogg", "买牛奶".encode()))
         wait_for(lambda: "Echo: 买牛奶" in platform.texts)
+        assert fresh.get("/api/status")["spend"]["usd"] == 1
+        for refusals in (1, 2):  # the first of these passes the cap, and the second is not sent
+            platform.deliver("", file=("note.ogg", b"more"))
+            wait_for(lambda refusals=refusals: sum("已用完" in text for text in platform.texts) == refusals)
+        assert fresh.get("/api/status")["spend"]["usd"] == 2
 
 
 def test_a_reply_cannot_attach_a_file_from_outside_its_recipients_workspace(fresh, model, join):

@@ -1,6 +1,6 @@
 import pytest
 
-from mudbug.channels.groups import SUMMARY, worth_a_look
+from mudbug.channels.cues import SUMMARY, worth_a_look
 from mudbug.core.channel import Received
 from tests.fakes.model import call, echo, text_of
 from tests.fakes.platforms import Telegram, ask

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mudbug.channels import parts
-from mudbug.channels.markup import HTML, MARKDOWN, PLAIN, split, utf16_units
+from mudbug.channels.markup import HTML, MARKDOWN, PLAIN, utf16_units
+from mudbug.channels.splitting import split
 
 FAMILY, FLAGS = "👨‍👩‍👧", "🇨🇳🇬🇧"
 PIECES = [

@@ -1,14 +1,30 @@
 """What is particular to one platform."""
 
+import re
 from email import message_from_string, policy
 
 import httpx
 import pytest
 
-from mudbug.channels.mail import vouched
+from mudbug.channels.mail.letters import vouched
 from mudbug.core.channel import RESENT
-from tests.fakes.model import Say
-from tests.fakes.platforms import QQ, Bridge, Discord, OneBot, Post, Telegram, WhatsApp, ask, connected, health
+from tests.fakes.model import Say, held
+from tests.fakes.platforms import (
+    QQ,
+    Bridge,
+    Discord,
+    Feishu,
+    Matrix,
+    OneBot,
+    Post,
+    ReverseOneBot,
+    Slack,
+    Telegram,
+    WhatsApp,
+    ask,
+    connected,
+    health,
+)
 from tests.fakes.platforms.base import Message
 from tests.fakes.platforms.hooks import signed
 from tests.harness import wait_for
@@ -22,22 +38,89 @@ def test_markup_that_telegram_refuses_goes_as_plain_text(model, join):
     assert wait_for(lambda: platform.texts) == ["1 < 2"]
 
 
-def test_an_event_that_cannot_be_read_blocks_nothing(join):
+def test_an_event_that_cannot_be_read_blocks_nothing_and_the_owner_sees_it(fresh, join):
     platform = join(Telegram)
     platform.deliver({"not": "text"})
     platform.deliver("half an emoji \ud83e")
     assert wait_for(lambda: platform.texts) == ["Echo: half an emoji ?"]
+    assert re.search("telegram +1 .*cannot read", fresh.cli("channels").stdout)
 
 
-def test_each_part_on_qq_has_its_own_number_and_a_sixth_goes_unprompted(model, join):
+def test_each_part_on_qq_has_its_own_number_and_a_fifth_goes_unprompted(model, join):
     platform = join(QQ)
-    platform.access = "access-2"  # the token runs out early
-    platform.faults.extend([None, "lost", None, None, None, "lost"])
-    model.script(Say("\n\n".join(letter * 3000 for letter in "abcdef"), piece=10_000))
+    platform.access, platform.token_limits = "access-2", 1  # the token runs out early
+    platform.faults.extend([None, "lost", None, None, "lost"])
+    model.script(Say("\n\n".join(letter * 3000 for letter in "abcde"), piece=10_000))
     platform.deliver("go")
     ask(platform, "done")
-    assert [text[0] for text in platform.texts[:6]] == list("abcdef") and platform.unprompted == 2
-    assert platform.texts[6:] == [RESENT + "f" * 3000, "Echo: done"]
+    assert [text[0] for text in platform.texts[:5]] == list("abcde") and platform.unprompted == 2
+    assert platform.texts[5:] == [RESENT + "e" * 3000, "Echo: done"]
+
+
+def test_qq_types_hears_speech_and_gets_round_what_it_refuses(model, join):
+    platform = join(QQ)
+    model.script(step := held("**Bold**"), "See https://a.invalid/x now")
+    platform.refuses = "markdown"
+    platform.deliver("", file=("note.ogg", "买牛奶".encode()))
+    wait_for(lambda: platform.typing)
+    step.hold.set()
+    assert wait_for(lambda: platform.texts) == ["Bold"] and "买牛奶" in str(model.requests)
+    platform.refuses = "links"
+    platform.deliver("where")
+    assert re.fullmatch(r"See \[.*link refused by QQ\] now", wait_for(lambda: platform.texts[1:])[0])
+
+
+@pytest.mark.parametrize("kind", [Feishu, Slack])
+def test_a_thread_is_backfilled(fresh, join, kind):
+    platform = join(kind)
+    here = {"group": True, "mention": platform.me}
+    root = platform.deliver("first", **here)
+    platform.deliver("a post\nof two lines")
+    wait_for(lambda: "Echo: of two lines" in platform.texts)
+    ask(platform, "third", thread=root.id, **here)
+    wait_for(lambda: health(fresh, platform)["waiting"] == 0)
+    fresh.kill()
+    missed = {"Echo: meanwhile": root.id}
+    platform.deliver("meanwhile", thread=root.id, **here)
+    if kind is Slack:  # whose history tells which messages have threads
+        missed["Echo: anew"] = platform.deliver("a new subject", group=True).id
+        platform.deliver("anew", thread=missed["Echo: anew"], **here)
+    fresh.start()
+    wait_for(lambda: len(platform.sent) >= 3 + len(missed))
+    assert {sent.text: sent.thread for sent in platform.sent[3:]} == missed
+
+
+def test_an_encrypted_room_is_told_once_and_so_is_the_owner(fresh, join):
+    platform = join(Matrix)
+    platform.encrypted = True
+    for count in (1, 2):
+        platform.deliver("secret")
+        wait_for(lambda count=count: [kind["count"] for kind in health(fresh, platform)["skipped"]] == [count])
+    assert len(platform.texts) == 1 and "cannot read encrypted rooms" in platform.texts[0]
+    assert platform.owner in health(fresh, platform)["skipped"][0]["detail"]
+
+
+def test_onebot_fetches_even_a_chat_that_began_while_it_was_away(fresh, join):
+    platform = join(OneBot)
+    ask(platform, "hello")
+    wait_for(lambda: health(fresh, platform)["waiting"] == 0)
+    fresh.kill()
+    platform.deliver("when is it", group=True, mention=platform.me)
+    for number in range(25):  # more than the first look holds
+        platform.deliver(f"chatter {number}", group=True)
+    fresh.start()
+    assert wait_for(lambda: platform.texts[1:]) == ["Echo: when is it"] and not health(fresh, platform)["skipped"]
+
+
+def test_a_reverse_websocket_needs_the_token_and_can_be_tested_while_in_use(fresh, join):
+    platform = join(ReverseOneBot, silence_seconds=1)
+    assert platform.door in fresh.post("/api/channels/onebot/test", {})["account"]
+    taken = fresh.request(
+        "POST", "/api/channels/onebot/test", json={"values": {"url": f"ws://127.0.0.1:{platform.port}"}}
+    )
+    assert "Choose another port" in taken.text
+    fresh.configure(channels={"onebot": {"token": "another-token"}})
+    wait_for(lambda: "another token" in str(health(fresh, platform)["error"]))
 
 
 def test_discord_is_backfilled_when_its_session_has_gone(fresh, join):
@@ -59,9 +142,11 @@ def test_the_owner_is_told_of_a_gap_that_cannot_be_filled(fresh, join, kind):
     ask(platform, "hello")
     assert "disconnected" not in fresh.request("GET", "/api/sessions/main/messages").text
     fresh.kill()
-    platform.session = None
+    platform.session, platform.has_history = None, False
     fresh.start()
     wait_for(lambda: "was disconnected" in fresh.request("GET", "/api/sessions/main/messages").text)
+    assert "may be lost" in health(fresh, platform)["skipped"][0]["reason"]
+    ask(platform, "hearing again")
 
 
 def test_onebot_reads_strings_and_notices_a_signed_out_client(fresh, join):
@@ -110,6 +195,7 @@ def test_mail_is_threaded_authenticated_and_survives_renumbering(fresh, model, j
     wait_for(lambda: len(platform.texts) == 2 and health(fresh, platform)["waiting"] == 0)
     assert (platform.letters[0]["In-Reply-To"], platform.letters[0]["Subject"]) == (first.id, "Re: Errands")
     before = health(fresh, platform)
+    assert [("vouch" in kind["reason"], "dmarc=fail" in kind["detail"]) for kind in before["skipped"]] == [(True, True)]
     fresh.kill()
     platform.deliver("while down")
     validity = platform.renumber()

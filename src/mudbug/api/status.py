@@ -23,6 +23,13 @@ class LaneStatus(Struct):
 ChannelState = Literal["connecting", "connected", "listening", "down", "refused", "stopped"]
 
 
+class SkippedKind(Struct):
+    reason: str
+    detail: str  # of the latest
+    at: datetime  # likewise
+    count: int
+
+
 class ChannelStatus(Struct):
     state: ChannelState
     since: datetime  # when it came up, or went down
@@ -32,6 +39,7 @@ class ChannelStatus(Struct):
     received_at: datetime | None = None  # the last message from a person
     waiting: int = 0  # deliveries
     failed: int = 0
+    skipped: list[SkippedKind] = []  # what could not be read or fetched, in the last 8 days
 
     @property
     def up(self) -> bool:

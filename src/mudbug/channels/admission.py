@@ -1,16 +1,18 @@
 """From a stored arrival to the inbox: who is answered, with which files and what went before."""
 
+import asyncio
+import logging
 from functools import partial
 from typing import Any
 
+import msgspec
+
 from mudbug.api.chat import MAX_MESSAGE_CHARACTERS
-from mudbug.api.safety import PersonChange
-from mudbug.channels import media
+from mudbug.channels import media, pairing
 from mudbug.channels.groups import Groups
-from mudbug.channels.intake import OWNER_CODE, address_of, claims_ownership, session_of
-from mudbug.channels.queues import by_chat
+from mudbug.channels.queues import by_chat, explain
+from mudbug.channels.routing import address_of, sender_of, session_of
 from mudbug.core.channel import Channel, Received
-from mudbug.core.errors import MudbugError
 from mudbug.core.messages import Incoming
 from mudbug.files import Folder
 from mudbug.plugins import Services
@@ -20,8 +22,10 @@ from mudbug.safety.people import People
 from mudbug.store import channels, overheard
 from mudbug.store.database import Database, Transaction
 
+log = logging.getLogger(__name__)
+
 QUOTED_CHARACTERS = 2000
-PAIRED = "✓ Paired: you are the owner. 配对成功，你是主人。"
+NAME_SECONDS = 5
 
 
 class Admission:
@@ -40,11 +44,12 @@ class Admission:
         """While the inbox is full this raises, and the message waits where it is."""
         if not (found := await channels.oldest(self._db, self._name, chat)):
             return False
-        arrival, message = found
+        arrival, message = found[0], await self._named(found[1])
         incoming = self._translate(message)
         claims, answered = await self._db.write(lambda tx: self._sort(tx, message, incoming))
         if claims:
-            self._crown(incoming)
+            incoming.text = pairing.crown(self._services, incoming.sender)
+            incoming.origin, incoming.untrusted = "delivered", False
         elif answered and message.files:
             workspace = self._services[People].workspace_of(incoming.sender, incoming.session, incoming.situation)
             await media.bring(self._services, self._channel, message.files, incoming, Folder(workspace))
@@ -53,7 +58,7 @@ class Admission:
             if not channels.settle(tx, arrival):
                 return
             if claims:
-                channels.drop_note(tx, self._name, OWNER_CODE)
+                channels.drop_note(tx, self._name, pairing.OWNER_CODE)
             elif answered:
                 self._add_background(tx, message, incoming)
             self._groups.hear(tx, message, answered)
@@ -63,12 +68,28 @@ class Admission:
         await self._db.write(admit)
         return True
 
+    async def _named(self, message: Received) -> Received:
+        """In a group the model must know who said what. A look-up that fails is not tried again for an hour."""
+        if message.user_name or not message.group:
+            return message
+        note = f"name:{message.user}"
+        if (name := await channels.read_note(self._db, self._name, note)) is None:
+            name = await self._look_up(message)
+            await self._db.write(lambda tx: channels.set_note(tx, self._name, note, name, 86_400 if name else 3600))
+        return msgspec.structs.replace(message, user_name=name)
+
+    async def _look_up(self, message: Received) -> str:
+        try:
+            async with asyncio.timeout(NAME_SECONDS):
+                return await self._channel.name_of(message)
+        except Exception as error:
+            log.warning("%s does not tell a sender's name: %s", self._name, explain(error))
+            return ""
+
     def _translate(self, message: Received) -> Incoming:
-        sender = f"{self._name}:{message.user}"
-        person, text = (
-            self._services[People].known(sender),
-            message.text if message.text.strip() or message.files else "👋",
-        )
+        sender = sender_of(self._name, message)
+        person = self._services[People].known(sender)
+        text = message.text if message.text.strip() or message.files else "👋"
         if len(text) > MAX_MESSAGE_CHARACTERS:
             text = f"{text[: MAX_MESSAGE_CHARACTERS // 2]}\n[The rest of this message was too long to keep.]"
         return Incoming(
@@ -85,15 +106,8 @@ class Admission:
         """Whether it holds the owner's code, and whether it gets an answer."""
         if message.group:
             return False, self._groups.answers(tx, message, incoming)
-        return claims_ownership(tx, self._name, message), self._services[People].known(incoming.sender) is not None
-
-    def _crown(self, incoming: Incoming) -> None:
-        try:
-            self._services[People].change(incoming.sender, PersonChange("owner"))
-            incoming.text = PAIRED
-        except MudbugError:
-            incoming.text = "Pairing failed, because config.toml has an error. Mend it, and ask for a new code."
-        incoming.origin, incoming.untrusted = "delivered", False
+        known = self._services[People].known(incoming.sender) is not None
+        return pairing.claims_ownership(tx, self._name, message), known
 
     def _add_background(self, tx: Transaction, message: Received, incoming: Incoming) -> None:
         if incoming.text.startswith("/"):  # a command is not shown to the model

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 import aiohttp
 import msgspec
 
-from mudbug.channels.markup import HTML, MARKDOWN, PLAIN, defuser
-from mudbug.channels.web import HookChannel, Json, present, signature, verify
+from mudbug.channels.hooks import HookChannel, signature, verify
+from mudbug.channels.markup import HTML, MARKDOWN, PLAIN, defused
+from mudbug.channels.web import Json, bearer, present
 from mudbug.config.schema import SECRET, ChannelSettings, Url, doc
 from mudbug.core.channel import Capabilities, Guide, Intake, Outgoing, Received, RemoteFile, Webhook
 from mudbug.core.errors import MudbugError
@@ -26,8 +27,7 @@ Name = Literal[
     "files",
 ]
 MARKUPS = {"plain": PLAIN, "markdown": MARKDOWN, "html": HTML}
-
-_defuse = defuser(r"(?i)@(?=(?:all|everyone|here|channel|room)\b|所有人|全体)")
+EVERYONE = r"(?i)@(?=(?:all|everyone|here|channel|room)\b|所有人|全体)"
 
 
 class BridgeSettings(ChannelSettings, kw_only=True):
@@ -41,6 +41,7 @@ class BridgeSettings(ChannelSettings, kw_only=True):
     signature_header: Annotated[str, doc("Holds the HMAC-SHA256 of the body, in hex.")] = "X-Signature-256"
     markup: Annotated[Literal["plain", "markdown", "html"], doc("What the IM shows.")] = "plain"
     max_length: Annotated[int, msgspec.Meta(ge=100), doc("Characters in a message.")] = 4000
+    max_file_mb: Annotated[int, msgspec.Meta(ge=0), doc("The largest file that it takes; 0 for none.")] = 20
     idempotent: Annotated[bool, doc("The IM drops a second post with the same Idempotency-Key.")] = False
 
 
@@ -64,7 +65,7 @@ class _Message(msgspec.Struct):
 
 class Bridge(HookChannel[BridgeSettings]):
     Settings = BridgeSettings
-    capabilities = Capabilities(markup=PLAIN, max_length=4000, voice=True, webhook=True)
+    capabilities = Capabilities(markup=PLAIN, max_length=4000, file_bytes=20 * 10**6, voice=True, webhook=True)
     guide = Guide(
         title="Your own IM",
         steps=[
@@ -78,21 +79,17 @@ class Bridge(HookChannel[BridgeSettings]):
 
     def __init__(self, settings: BridgeSettings, intake: Intake, http: aiohttp.ClientSession) -> None:
         super().__init__(settings, intake, http)
-        markup = MARKUPS[settings.markup]
         self.capabilities = replace(
             self.capabilities,
-            markup=replace(
-                markup,
-                escape=lambda text: _defuse(markup.escape(text)),
-                escape_code=lambda text: _defuse(markup.escape_code(text)),
-            ),
+            markup=defused(MARKUPS[settings.markup], EVERYONE),
             max_length=settings.max_length,
+            file_bytes=settings.max_file_mb * 10**6,
             key_seconds=math.inf if settings.idempotent else 0,
         )
 
     async def check(self) -> str:
         """Posting would show in a chat, so this proves only that the server answers."""
-        answer = await self.request("HEAD", self.settings.send_url, headers=self._bearer())
+        answer = await self.request("HEAD", self.settings.send_url, headers=bearer(self.settings.token))
         if answer.status in (401, 502, 503):
             answer.check()
         return self.settings.bot_id
@@ -109,8 +106,12 @@ class Bridge(HookChannel[BridgeSettings]):
         return "ok"
 
     async def send(self, part: Outgoing) -> str:
-        ours: dict[Any, str] = {"message_id": part.key, "text": part.text, **present(reply_to=part.address.reply_to)}
+        ours: dict[Any, Any] = {"message_id": part.key, "text": part.text}
+        ours |= present(reply_to=part.quote or part.address.reply_to)
         ours["group_id" if part.group else "recipient_id"] = part.address.chat
+        if file := part.file:  # the text is for an IM that shows no files
+            ours["text"] += self.capabilities.markup.escape(f"📎 {file.name}")
+            ours["files"] = [{"name": file.name, "media_type": file.media_type, "data": file.data}]  # in base64
         theirs: Json = {}
         for name, value in ours.items():
             *tables, last = self._path(name)
@@ -119,13 +120,10 @@ class Bridge(HookChannel[BridgeSettings]):
                 node = node.setdefault(table, {})
             node[last] = value
         data, settings = msgspec.json.encode(theirs), self.settings
-        headers = {"Content-Type": "application/json", "Idempotency-Key": part.key, **self._bearer()}
+        headers = {"Content-Type": "application/json", "Idempotency-Key": part.key, **bearer(settings.token)}
         headers[settings.signature_header] = signature(settings.secret, data)
         answer = (await self.request("POST", settings.send_url, data=data, headers=headers)).check()
         return str(self._pick(answer.json, "message_id") or part.key)
-
-    def _bearer(self) -> Json:
-        return present(Authorization=self.settings.token and f"Bearer {self.settings.token}")
 
     def _path(self, name: Any) -> list[str]:
         return self.settings.fields.get(name, name).split(".")

@@ -10,9 +10,11 @@ from typing import Any
 import msgspec
 
 from mudbug.channels import parts
+from mudbug.channels.pacing import Pacer
 from mudbug.channels.preview import Previews
 from mudbug.channels.queues import by_chat, explain
-from mudbug.core.channel import RESENT, BadMarkup, Channel, NotSent, Outgoing, Undeliverable, Upload
+from mudbug.channels.routing import common_settings
+from mudbug.core.channel import RESENT, BadMarkup, Button, Channel, NotSent, Outgoing, Undeliverable, Upload
 from mudbug.core.errors import MudbugError
 from mudbug.core.scope import chat_of
 from mudbug.files import Folder, describe
@@ -32,8 +34,8 @@ class Courier:
     def __init__(self, name: str, channel: Channel[Any], services: Services) -> None:
         self._name, self._channel, self._services = name, channel, services
         self._db, self._can = services[Database], channel.capabilities
-        self._previews = Previews(name, channel, services)
-        self._resume_at = 0.0  # when the platform's rate limit ends
+        self._pacer = Pacer(self._can.rates, common_settings(services, name).rate_factor)
+        self._previews = Previews(name, channel, self._pacer, services)
 
     async def run(self) -> None:
         with self._previews.following():
@@ -61,9 +63,8 @@ class Courier:
         reply = parts.read(delivery.text)
         divide = partial(parts.divide, reply, self._can, self._workspace(delivery))
         delivery.parts = found = await asyncio.to_thread(divide)
-        delivery.address = msgspec.structs.replace(
-            delivery.address, reply_to=reply.reply_to or delivery.address.reply_to
-        )
+        quote = reply.quote or (delivery.address.reply_to if _in_group(delivery) else None)
+        found[:1] = [msgspec.structs.replace(first, quote=quote) for first in found[:1]]
 
         def number(tx: Transaction) -> None:
             delivery.number = int(channels.note(tx, self._name, "number") or 0)
@@ -73,14 +74,11 @@ class Courier:
         await self._db.write(number)
 
     async def _send(self, delivery: Delivery, part: Part, preview: str | None) -> None:
-        await asyncio.sleep(self._resume_at - time.monotonic())
         message = await self._outgoing(delivery, part)
-        try:
+        await self._pacer.wait(message)
+        with self._pacer.heeding():
             id = await self._replace(preview, message) if preview else None
             id = id or await self._attempt(delivery, message)
-        except NotSent as error:
-            self._resume_at = max(self._resume_at, time.monotonic() + error.retry_after)
-            raise
         delivery.sent, delivery.in_doubt = delivery.sent + 1, 0
 
         def record(tx: Transaction) -> None:
@@ -127,15 +125,16 @@ class Courier:
         return replace(message, text=RESENT + message.text, plain=RESENT + message.plain)
 
     async def _outgoing(self, delivery: Delivery, part: Part) -> Outgoing:
-        last, room = delivery.sent + 1 == len(delivery.parts or ()), self._can.buttons
+        last = delivery.sent + 1 == len(delivery.parts or ())
         return Outgoing(
             address=delivery.address,
             text=part.text,
             plain=part.plain,
             key=f"{delivery.key}-{delivery.sent}",
             number=(delivery.number + delivery.sent) % 65_535 + 1,
-            group=chat_of(delivery.session)[1] == "group",
-            buttons=[*delivery.buttons[:-1][: room - 1], *delivery.buttons[-1:]] if last and room else [],
+            group=_in_group(delivery),
+            quote=part.quote,
+            buttons=_fitted(delivery.buttons, self._can.buttons) if last else [],
             file=await asyncio.to_thread(self._upload, self._workspace(delivery), part.file) if part.file else None,
         )
 
@@ -153,3 +152,12 @@ class Courier:
 
     async def _save(self, delivery: Delivery, durable: bool = False) -> None:
         await self._db.write(lambda tx: outbox.save(tx, delivery), durable)
+
+
+def _in_group(delivery: Delivery) -> bool:
+    return chat_of(delivery.session)[1] == "group"
+
+
+def _fitted(buttons: list[Button], room: int) -> list[Button]:
+    """The last one says no, so it always stays."""
+    return [*buttons[:-1][: room - 1], *buttons[-1:]] if room else []

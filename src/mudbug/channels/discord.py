@@ -3,7 +3,6 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar
@@ -13,9 +12,18 @@ import aiohttp
 from mudbug import __version__
 from mudbug.channels.markup import MARKDOWN, defuser, utf16_units
 from mudbug.channels.opcodes import ResumableChannel
-from mudbug.channels.web import Json, form, or_nothing, present
+from mudbug.channels.web import Json, form, present, tolerant
 from mudbug.config.schema import SECRET, ChannelSettings, doc
-from mudbug.core.channel import Capabilities, Guide, NotSent, Outgoing, Received, RemoteFile, Undeliverable
+from mudbug.core.channel import (
+    Arrival,
+    Capabilities,
+    Guide,
+    NotSent,
+    Outgoing,
+    Rate,
+    Received,
+    RemoteFile,
+)
 from mudbug.core.errors import MudbugError
 from mudbug.core.messages import Address
 
@@ -42,6 +50,7 @@ class Discord(ResumableChannel[DiscordSettings]):
         file_bytes=10 * 2**20,
         voice=True,
         threads=True,
+        rates=[Rate(50, 1, "bot")],  # each answer's headers give its chat's own
         key_seconds=120,
     )
     guide = Guide(
@@ -79,16 +88,11 @@ class Discord(ResumableChannel[DiscordSettings]):
         identity = {"token": self.settings.token, "intents": INTENTS, "properties": properties}
         return f"{resume_url or gateway['url']}?v=10&encoding=json", identity
 
-    async def read(self, kind: str, event: Json) -> list[Received]:
+    async def read(self, kind: str, event: Json) -> list[Arrival]:
         if kind == "READY":  # the new session is stored only after this, so a crash repeats it
-            for address, position in (await self.intake.positions()).items():
-                with suppress(Undeliverable):  # the chat has gone
-                    async for page in self._missed(address.chat, position):
-                        await self.intake.accept(page)
-        if kind == "INTERACTION_CREATE" and "custom_id" in event.get("data", {}):
-            user, command = event.get("member", event)["user"], event["data"]["custom_id"]
-            where = {"chat": event["channel_id"], "group": "guild_id" in event}
-            return [Received(id=event["id"], user=user["id"], text=command, addressed=True, pressed=True, **where)]
+            await self.backfill(self._since)
+        if kind == "INTERACTION_CREATE":
+            return _press(event)
         return self._message(event, event.get("guild_id", "")) if kind == "MESSAGE_CREATE" else []
 
     async def handled(self, kind: str, event: Json) -> None:
@@ -98,8 +102,8 @@ class Discord(ResumableChannel[DiscordSettings]):
 
     async def send(self, part: Outgoing) -> str:
         body = _content(part) | {"nonce": part.key, "enforce_nonce": True}
-        if part.group and (part.address.reply_to or "").isdigit():
-            body["message_reference"] = {"message_id": part.address.reply_to, "fail_if_not_exists": False}
+        if (part.quote or "").isdigit():
+            body["message_reference"] = {"message_id": part.quote, "fail_if_not_exists": False}
         if part.buttons:
             row = [{"type": 2, "style": 2, "label": b.label, "custom_id": b.command} for b in part.buttons]
             body["components"] = [{"type": 1, "components": row}]
@@ -109,7 +113,7 @@ class Discord(ResumableChannel[DiscordSettings]):
     async def edit(self, id: str, part: Outgoing) -> None:
         await self._call("PATCH", f"/channels/{part.address.chat}/messages/{id}", json=_content(part))
 
-    async def typing(self, address: Address) -> None:
+    async def typing(self, address: Address, group: bool) -> None:
         await self._call("POST", f"/channels/{address.chat}/typing")
 
     async def _call(self, method: str, path: str, **options: Any) -> Any:
@@ -122,13 +126,15 @@ class Discord(ResumableChannel[DiscordSettings]):
             answer.check(answer.json.get("message"), answer.json.get("retry_after"))
         return answer.json
 
-    async def _missed(self, chat: str, position: str) -> AsyncIterator[list[Received]]:
-        guild, _, after = position.partition(":")
-        while page := await self._call("GET", f"/channels/{chat}/messages", params={"after": after, "limit": PAGE}):
-            yield [message for entry in reversed(page) for message in self._message(entry, guild)]
+    async def _since(self, address: Address, position: str) -> list[Arrival]:
+        (guild, after), path, found = position.split(":"), f"/channels/{address.chat}/messages", list[Arrival]()
+        while page := await self._call("GET", path, params={"after": after, "limit": PAGE}):
+            self.intake.alive()
+            found += [message for entry in reversed(page) for message in self._message(entry, guild)]
             after = page[0]["id"]
+        return found
 
-    @or_nothing
+    @tolerant
     def _message(self, message: Json, guild: str) -> Received:
         author, replied, me = message["author"], message.get("referenced_message") or {}, self._me["id"]
         named = [user["id"] for user in message.get("mentions", [])]
@@ -148,6 +154,14 @@ class Discord(ResumableChannel[DiscordSettings]):
             bot=author.get("bot", False) or message.get("type", 0) not in SPOKEN,
             position=f"{guild}:{message['id']}",
         )
+
+
+@tolerant
+def _press(event: Json) -> Received | None:
+    if not (command := event.get("data", {}).get("custom_id")):
+        return None
+    user, where = event.get("member", event)["user"], {"chat": event["channel_id"], "group": "guild_id" in event}
+    return Received(id=event["id"], user=user["id"], text=command, addressed=True, pressed=True, **where)
 
 
 def _content(part: Outgoing) -> Json:

@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-import re
 import time
 from datetime import datetime
 
 from mudbug.channels import parts
-from mudbug.channels.intake import address_of, common_settings, session_of
+from mudbug.channels.cues import ASSENT, SUMMARY, worth_a_look
+from mudbug.channels.routing import address_of, common_settings, sender_of, session_of
 from mudbug.config.live import Settings
 from mudbug.core.channel import Received
 from mudbug.core.errors import MudbugError
@@ -29,43 +29,11 @@ log = logging.getLogger(__name__)
 LINE_CHARACTERS = 1000
 BACKGROUND_CHARACTERS = 16_000
 
-SUMMARY = re.compile(
-    r"(?:(?:please|(?:can|could) (?:you|someone|anyone)) )?(?:summari[sz]e|sum up|recap)"
-    r"(?: (?:this|that|it|the (?:chat|above|discussion|thread|conversation)))?(?:,? please)?\W*"
-    r"|(?:summary|tl;?dr)(?:,? please)?\W*|what did i miss\W*|catch me up\W*"
-    r"|(?:请|麻烦|谁能?|能)?(?:帮我|帮忙)?(?:总结|汇总|概括)(?:一?下)?(?:(?:上面|以上|刚才|今天|群里)的?)?"
-    r"(?:内容|讨论|消息|聊天记录|群聊)?[吧吗]?\W*",
-    re.IGNORECASE,
-)
-_QUESTION = re.compile(r"[?？]|\b(?:anyone|how (?:do|to|can)|help|error)\b|怎么|如何|为什么|请问|有人|有谁|报错", re.I)
-_RISK = re.compile(
-    r"rm -rf|chmod 777|drop table|force.push|password|verification code|wire|\bdose|\d ?mg\b|bleach|deadline"
-    r"|密码|验证码|转账|剂量|删库|截止",
-    re.IGNORECASE,
-)
-_SMALL_TALK = re.compile(
-    r"how(?: are|'s| is| was) (?:you|it|every|your)|what's up|lunch|dinner|lol|haha"
-    r"|吃了[吗没]|吃什么|在吗|哈哈|早上好|晚安",
-    re.IGNORECASE,
-)
-_ASSENT = re.compile(
-    r"\W*(?:(?:yes|yeah|yep|ok|okay|sure|right|agreed|correct|exactly|that's right"
-    r"|是的?|对的?|没错|好的?|可以|同意)\W*)*",
-    re.IGNORECASE,
-)
 ATTENTIVE = (
     "You are an assistant listening to a group chat, where nobody has addressed you. You have no tools. Speak only if "
     "you can really help with the message marked >>>, or must correct something important in it; then be brief, in "
     "its language. Reply NO_REPLY for small talk, for what someone has answered, and if you would only agree."
 )
-
-
-def worth_a_look(message: Received) -> bool:
-    """The cheap rules. What is said to someone else is theirs to answer."""
-    text = message.text
-    if message.mentions or message.reply_to or len(text.encode()) < 15 or _SMALL_TALK.search(text):
-        return False
-    return bool(_QUESTION.search(text) or _RISK.search(text))
 
 
 class Groups:
@@ -90,7 +58,7 @@ class Groups:
         )
 
     def hear(self, tx: Transaction, message: Received, answered: bool) -> None:
-        sender, session = f"{self._name}:{message.user}", session_of(self._name, message)
+        sender, session = sender_of(self._name, message), session_of(self._name, message)
         owners = self._services[People].owner_identities()
         if sender in owners:
             overheard.answered(tx, session)
@@ -100,9 +68,8 @@ class Groups:
             return
         named = (channels.note(tx, self._name, f"user:{who}") or who for who in message.mentions[:50])
         calls_owner = sender not in owners and any(f"{self._name}:{user}" in owners for user in named)
-        text = " ".join([message.text[:LINE_CHARACTERS], *(f"[{file.name}]" for file in message.files)]).replace(
-            "\0", ""
-        )
+        files = "".join(f" [{file.name}]" for file in message.files)
+        text = (message.text[:LINE_CHARACTERS] + files).replace("\0", "")
         line = Line(session, message.id, sender, message.user_name or message.user, text, message.reply_to, time.time())
         overheard.add(tx, line, calls_owner, told=answered)
         if not answered and self._may_look(tx, message):
@@ -140,12 +107,12 @@ class Groups:
         if all(line.message != message.id for line in lines) or any(line.reply_to == message.id for line in lines):
             return
         chat = "\n".join(">>> " * (line.message == message.id) + self._written(line) for line in lines)
-        sender = f"{self._name}:{message.user}"
+        sender = sender_of(self._name, message)
         workspace = services[People].workspace_of(sender, session, "group")
         scope = Scope(detached_session("attentive"), Person(sender, "guest"), workspace)
         try:
             reply = parts.read(await services[Router].ask(scope, ATTENTIVE, chat, job="attentive")).text
-            if not _ASSENT.fullmatch(reply):
+            if not ASSENT.fullmatch(reply):
                 address = address_of(self._name, message)
                 notice = Incoming(session=session, sender=sender, text=reply, address=address, origin="delivered")
                 notice.situation, notice.untrusted = "group", True

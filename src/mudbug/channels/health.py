@@ -9,8 +9,9 @@ from typing import Any
 import msgspec
 
 from mudbug.api.status import ChannelState, ChannelStatus
-from mudbug.channels.intake import ChannelIntake, common_settings, tell_elsewhere
+from mudbug.channels.intake import ChannelIntake
 from mudbug.channels.queues import explain
+from mudbug.channels.routing import common_settings, tell_elsewhere
 from mudbug.core.channel import BadCredentials, Channel, NotSent
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import now
@@ -22,7 +23,7 @@ from mudbug.tasks import backoff
 
 log = logging.getLogger(__name__)
 
-LONGEST_PAUSE = 120  # keeps a day's reconnections under the thousand that platforms allow
+LONGEST_PAUSE = 120  # keeps a day's quick failures under the thousand connections that platforms allow
 PARKED_SECONDS = 900
 REPORT_SECONDS = 30
 
@@ -33,6 +34,7 @@ async def status_of(db: Database, name: str) -> ChannelStatus:
     status = msgspec.json.decode(report, type=ChannelStatus) if report else ChannelStatus("stopped", now())
     status.received_at = to_time(float(received)) if received else None
     status.waiting, status.failed = await outbox.counts(db, name)
+    status.skipped = await channels.skipped(db, name)
     return status
 
 
@@ -47,7 +49,7 @@ class Connection:
         pauses = backoff(0.2, LONGEST_PAUSE)
         while True:
             started, error = time.monotonic(), await self._listen()
-            if self._status.up and time.monotonic() - started > self._intake.patience / 2:
+            if time.monotonic() - started > self._intake.patience / 2:  # a slow failure is pause enough
                 pauses = backoff(0.2, LONGEST_PAUSE)
             reason, refused = self._services[Secrets].redact(explain(error)), isinstance(error, BadCredentials)
             log.warning("The channel %s will reconnect: %s", self._name, reason)

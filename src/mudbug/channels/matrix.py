@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
@@ -11,14 +12,25 @@ from urllib.parse import quote
 from yarl import URL
 
 from mudbug.channels.markup import HTML
-from mudbug.channels.web import Json, WebChannel, or_nothing, present
+from mudbug.channels.web import Json, WebChannel, bearer, present, tolerant
 from mudbug.config.schema import SECRET, ChannelSettings, Url, doc
-from mudbug.core.channel import Capabilities, Guide, Outgoing, Received, RemoteFile, Undeliverable
+from mudbug.core.channel import (
+    Arrival,
+    Capabilities,
+    Guide,
+    Outgoing,
+    Received,
+    RemoteFile,
+    Skipped,
+    Undeliverable,
+    Upload,
+)
 from mudbug.core.messages import Address
 
 EVENTS = {"types": ["m.room.message", "m.room.encrypted", "m.room.member"]}
 NOTHING: Json = {"types": []}
 FILTER = {"presence": NOTHING, "account_data": NOTHING, "room": {"timeline": EVENTS | {"limit": 50}, "state": NOTHING}}
+SEALED = "A message was in an encrypted room. Its sender is told to use one without encryption."
 ENCRYPTED = (
     "I cannot read encrypted rooms. Invite me to one without encryption. 我无法读取加密房间，请新建一个不加密的房间。"
 )
@@ -80,35 +92,38 @@ class Matrix(WebChannel[MatrixSettings]):
             since, wait = sync["next_batch"], int(self.intake.patience * 500)
 
     async def send(self, part: Outgoing) -> str:
-        content, to = await self._upload(part) if part.file else _text(part), part.address
-        reply = {"m.in_reply_to": {"event_id": to.reply_to}} if to.reply_to and (part.group or to.thread) else {}
-        relation = reply | ({"rel_type": "m.thread", "event_id": to.thread} if to.thread else {})
+        content, to = await self._upload(part.file, part.plain) if part.file else _text(part), part.address
+        shown = part.quote if (part.quote or "").startswith("$") else None
+        above = shown or (to.thread and (to.reply_to or to.thread))  # for a client that knows no threads
+        relation: Json = {"m.in_reply_to": {"event_id": above}} if above else {}
+        if to.thread:
+            relation |= {"rel_type": "m.thread", "event_id": to.thread, "is_falling_back": not shown}
         return await self._put(to.chat, part.key, content | present(**{"m.relates_to": relation}))
 
     async def edit(self, id: str, part: Outgoing) -> None:
         change = {"m.new_content": _text(part), "m.relates_to": {"rel_type": "m.replace", "event_id": id}}
-        await self._put(
-            part.address.chat, f"{part.key}-edit", {"msgtype": "m.text", "body": f"* {part.plain[:200]}"} | change
-        )
+        fallback = {"msgtype": "m.text", "body": f"* {part.plain[:200]}"}
+        await self._put(part.address.chat, f"{part.key}-edit", fallback | change)
 
-    async def typing(self, address: Address) -> None:
+    async def typing(self, address: Address, group: bool) -> None:
         path = f"{_room(address.chat)}/typing/{quote(self._me, safe='')}"
         await self._call("PUT", path, json={"typing": True, "timeout": 6000})
 
     async def download(self, file: RemoteFile) -> bytes:
         if not (found := re.fullmatch(r"mxc://(\w[\w.:-]*/[\w-]+)", file.ref)):
             raise Undeliverable("It is not on a Matrix server.")
-        return await self.fetch(f"{self.base}/_matrix/client/v1/media/download/{found[1]}", headers=self._bearer())
+        return await self.fetch(
+            f"{self.base}/_matrix/client/v1/media/download/{found[1]}", headers=bearer(self.settings.token)
+        )
 
-    async def _upload(self, part: Outgoing) -> Json:
-        file, url = part.file, f"{self.base}/_matrix/media/v3/upload"
-        assert file is not None
+    async def _upload(self, file: Upload, caption: str) -> Json:
+        url = f"{self.base}/_matrix/media/v3/upload"
         answer = await self.request(
-            "POST", url, data=file.data, headers=self._bearer() | {"Content-Type": file.media_type}
+            "POST", url, data=file.data, headers=bearer(self.settings.token) | {"Content-Type": file.media_type}
         )
         return {
             "msgtype": "m.image" if file.picture else "m.file",
-            "body": part.plain + file.name,
+            "body": caption + file.name,
             "filename": file.name,
             "url": answer.check().json["content_uri"],
             "info": {"mimetype": file.media_type, "size": len(file.data)},
@@ -119,16 +134,15 @@ class Matrix(WebChannel[MatrixSettings]):
         sent = await self._call("PUT", f"{_room(room)}/send/m.room.message/{key}", json=content | {"m.mentions": {}})
         return str(sent["event_id"])
 
-    def _bearer(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.settings.token}"}
-
     async def _call(self, method: str, path: str, **options: Any) -> Json:
-        answer = await self.request(method, f"{self.base}/_matrix/client/v3/{path}", headers=self._bearer(), **options)
+        answer = await self.request(
+            method, f"{self.base}/_matrix/client/v3/{path}", headers=bearer(self.settings.token), **options
+        )
         body: Json = answer.json
         answer.check(body.get("error"), body.get("retry_after_ms", 0) / 1000)
         return body
 
-    async def _news(self, room: str, timeline: Json, since: str) -> list[Received]:
+    async def _news(self, room: str, timeline: Json, since: str) -> list[Arrival]:
         events, back = timeline.get("events", []), timeline.get("limited") and timeline.get("prev_batch")
         while back and not any(map(self._invites_us, events)):
             query = {"dir": "b", "from": back, "to": since, "limit": 100, "filter": json.dumps(EVENTS)}
@@ -136,16 +150,18 @@ class Matrix(WebChannel[MatrixSettings]):
             events, back = [*reversed(page["chunk"]), *events], page["chunk"] and page.get("end")
         invited = max((index for index, event in enumerate(events) if self._invites_us(event)), default=-1)
         events = [event for event in events[invited + 1 :] if event["sender"] != self._me]
-        if any(event["type"] == "m.room.encrypted" for event in events):
-            await self._put(room, "encrypted", {"msgtype": "m.notice", "body": ENCRYPTED})
+        sealed = [Skipped(SEALED, f"{e['sender']} in {room}") for e in events if e["type"] == "m.room.encrypted"]
+        if sealed:
+            with suppress(Undeliverable):  # the key makes it once an hour
+                await self._put(room, f"sealed-{time.time() // 3600:.0f}", {"msgtype": "m.notice", "body": ENCRYPTED})
         spoken = [e for e in events if e["type"] == "m.room.message" and isinstance(e["content"].get("body"), str)]
         members = (await self._call("GET", f"{_room(room)}/joined_members"))["joined"] if spoken else {}
-        return [message for event in spoken for message in self._message(room, event, members)]
+        return [*sealed, *(message for event in spoken for message in self._message(room, event, members))]
 
     def _invites_us(self, event: Json) -> bool:
         return event.get("state_key") == self._me and event["content"].get("membership") == "invite"
 
-    @or_nothing
+    @tolerant
     def _message(self, room: str, event: Json, members: Json) -> Received:
         content, relation = event["content"], event["content"].get("m.relates_to", {})
         named = content.get("m.mentions", {}).get("user_ids", [])
@@ -153,13 +169,12 @@ class Matrix(WebChannel[MatrixSettings]):
         quoted = re.match(r"(?:> .*\n)*" if replied else "", content["body"])
         text, name = content["body"][quoted.end() if quoted else 0 :], content.get("filename", content["body"])
         us = filter(None, [self._me, members.get(self._me, {}).get("display_name")])
+        said = re.sub(f"^(?:{'|'.join(map(re.escape, us))}):", "", text).strip()
         return Received(
             id=event["event_id"],
             user=event["sender"],
             chat=room,
-            text=""
-            if "url" in content and text == name
-            else re.sub(f"^(?:{'|'.join(map(re.escape, us))}):", "", text).strip(),
+            text="" if "url" in content and text == name else said,
             user_name=members.get(event["sender"], {}).get("display_name") or "",
             group=not members.keys() <= {self._me, event["sender"]},
             thread=relation["event_id"] if relation.get("rel_type") == "m.thread" else None,

@@ -7,9 +7,8 @@ from typing import Any
 
 import aiohttp
 
-from mudbug import net
 from mudbug.channels.queues import explain
-from mudbug.config.live import Settings
+from mudbug.channels.transcription import transcribe
 from mudbug.core.channel import Channel, RemoteFile, Undeliverable
 from mudbug.core.errors import MudbugError
 from mudbug.core.messages import Incoming
@@ -31,12 +30,11 @@ async def bring(
         try:
             data = await _download(channel, file)
             await serially(partial(workspace.root.mkdir, parents=True, exist_ok=True))
-            message.attachments = [
-                *message.attachments,
-                await serially(partial(store_upload, workspace, file.name, data)),
-            ]
+            stored = await serially(partial(store_upload, workspace, file.name, data))
+            message.attachments = [*message.attachments, stored]
             if file.voice:
-                message.text = f"{message.text}\n{await _transcribe(services, file.name, data)}".strip()
+                words = await transcribe(services, message.sender, file.name, data)
+                message.text = f"{message.text}\n{words}".strip()
         except Exception as error:
             notes.append(f"[{file.name!r} came with this message but could not be read. Say why: {explain(error)}]")
     message.background = "\n".join(notes)
@@ -53,20 +51,3 @@ async def _download(channel: Channel[Any], file: RemoteFile) -> bytes:
             except (MudbugError, aiohttp.ClientError):
                 await asyncio.sleep(pause)
         return await channel.download(file)
-
-
-async def _transcribe(services: Services, name: str, data: bytes) -> str:
-    voice = services[Settings].config.transcription
-    if not voice.base_url:
-        raise MudbugError("Voice notes are not set up. The owner sets base_url and model under [transcription].")
-    form = aiohttp.FormData({"model": voice.model})
-    form.add_field("file", data, filename=name)
-    async with services[aiohttp.ClientSession].post(
-        f"{voice.base_url.rstrip('/')}/audio/transcriptions",
-        data=form,
-        headers={"Authorization": f"Bearer {voice.api_key}"} if voice.api_key else None,
-        proxy=net.proxy_for(voice.base_url),
-        timeout=aiohttp.ClientTimeout(PATIENCE_SECONDS),
-        raise_for_status=True,
-    ) as response:
-        return str((await response.json())["text"])

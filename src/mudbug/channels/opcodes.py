@@ -6,11 +6,13 @@ from typing import ClassVar
 import aiohttp
 import msgspec
 
-from mudbug.channels.web import Json, S, WebChannel, every
-from mudbug.core.channel import BadCredentials, Received
+from mudbug.channels.sockets import connect, every, frames
+from mudbug.channels.web import Json, S, WebChannel
+from mudbug.core.channel import Arrival, BadCredentials
 from mudbug.core.errors import MudbugError
 
 DISPATCH, HEARTBEAT, IDENTIFY, RESUME, RECONNECT, INVALID, HEARTBEAT_ACK = 0, 1, 2, 6, 7, 9, 11
+BAD_TOKEN, TOO_FAST = 4004, 4008  # close codes
 
 
 class Place(msgspec.Struct):
@@ -30,7 +32,7 @@ class ResumableChannel(WebChannel[S]):
         """The socket's URL, and what identifies us there, with a `token`."""
 
     @abstractmethod
-    async def read(self, kind: str, event: Json) -> list[Received]: ...
+    async def read(self, kind: str, event: Json) -> list[Arrival]: ...
 
     async def handled(self, kind: str, event: Json) -> None:
         """Called once the event is stored."""
@@ -49,18 +51,22 @@ class ResumableChannel(WebChannel[S]):
         async def beat() -> None:
             await socket.send_json({"op": HEARTBEAT, "d": place.seq})
 
-        async with self.socket(url) as socket:
-            frames = self.frames(socket)
-            interval = (await anext(frames))["d"]["heartbeat_interval"] / 1000
+        async with connect(self.http, url) as socket:
+            incoming, answered = frames(socket), False
+            interval = (await anext(incoming))["d"]["heartbeat_interval"] / 1000
             resume = {"token": identity["token"], "session_id": place.session, "seq": place.seq}
             await socket.send_json({"op": RESUME, "d": resume} if place.session else {"op": IDENTIFY, "d": identity})
             async with every(interval * 0.9, beat, at_once=False):
-                async for frame in frames:
+                async for frame in incoming:
+                    answered |= frame["op"] == DISPATCH
                     await (beat() if frame["op"] == HEARTBEAT else self._handle(frame, place))
             code = socket.close_code or 0
         if code in self.fatal_closes:
             raise BadCredentials(f"{self.fatal_closes[code]} (close code {code})")
-        if code in self.session_closes:
+        if code == BAD_TOKEN:
+            raise self.token_expired(f"close code {code}")
+        refused_resume = not answered and code > 4000 and code != TOO_FAST  # asking again would be deafness for ever
+        if refused_resume or code in self.session_closes:
             await self._store([], Place())
 
     async def _handle(self, frame: Json, place: Place) -> None:
@@ -78,8 +84,9 @@ class ResumableChannel(WebChannel[S]):
             self.intake.alive()
         elif op in (RECONNECT, INVALID):
             if op == INVALID and not event:
+                self.forget_token()
                 await self._store([], Place())
             raise MudbugError("The platform asked for a new connection.")
 
-    async def _store(self, messages: list[Received], place: Place) -> None:
+    async def _store(self, messages: list[Arrival], place: Place) -> None:
         await self.intake.accept(messages, msgspec.json.encode(place).decode())

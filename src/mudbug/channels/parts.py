@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from mudbug.channels import markup
+from mudbug.channels import splitting
 from mudbug.core.channel import RESENT, Capabilities
 from mudbug.core.errors import MudbugError
 from mudbug.core.messages import Attachment
@@ -26,7 +26,7 @@ _DIRECTIVE = re.compile(
 class Reply:
     text: str
     files: list[str]
-    reply_to: str | None
+    quote: str | None
 
 
 def read(text: str) -> Reply:
@@ -48,7 +48,7 @@ def read(text: str) -> Reply:
 
 def texts(markdown: str, can: Capabilities) -> Iterator[Part]:
     room = can.max_length - can.measure(RESENT)
-    return (Part(text, plain) for text, plain in markup.split(markdown, can.markup, room, can.measure))
+    return (Part(text, plain) for text, plain in splitting.split(markdown, can.markup, room, can.measure))
 
 
 def is_picture(file: Attachment, can: Capabilities) -> bool:

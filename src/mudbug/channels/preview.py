@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mudbug.channels import parts
+from mudbug.channels.pacing import Pacer
 from mudbug.channels.queues import explain
 from mudbug.core import events
 from mudbug.core.channel import Channel, NotSent, Outgoing
@@ -40,9 +41,9 @@ class _Live:
 
 
 class Previews:
-    def __init__(self, name: str, channel: Channel[Any], services: Services) -> None:
+    def __init__(self, name: str, channel: Channel[Any], pacer: Pacer, services: Services) -> None:
         self._name, self._channel, self._can = name, channel, channel.capabilities
-        self._db, self._bus = services[Database], services[Bus]
+        self._db, self._bus, self._pacer = services[Database], services[Bus], pacer
         self._live: dict[str, tuple[_Live, asyncio.Task[None]]] = {}
         self._tasks = Tasks()
 
@@ -104,7 +105,7 @@ class Previews:
                     await self._show(live, "reply", self._bus.draft(live.session, 0), address, group)
                 if not live.over.is_set() and time.monotonic() - live.typed_at > TYPING_SECONDS:
                     live.typed_at = time.monotonic()
-                    await self._channel.typing(address)
+                    await self._channel.typing(address, group)
         except Exception as error:
             log.info("A preview on %s failed: %s", self._name, explain(error))
             return error.retry_after if isinstance(error, NotSent) else PATIENCE_SECONDS
@@ -117,12 +118,23 @@ class Previews:
         text = parts.read(text[: self._can.max_length]).text + " …" * (slot == "reply" and bool(text.strip()))
         if live.shown.get(slot) == text or not (part := next(parts.texts(text, self._can), None)):
             return
-        live.shown[slot], note = text, f"{slot}:{live.turn}"
-        number = int(live.turn[:6], 16) + 1
-        message = Outgoing(address=address, text=part.text, plain=part.plain, key=new_id(), number=number, group=group)
-        if drafts:
-            await self._channel.draft(message)
-        elif id := await channels.read_note(self._db, self._name, note):
+        message = Outgoing(
+            address=address,
+            text=part.text,
+            plain=part.plain,
+            key=new_id(),
+            number=int(live.turn[:6], 16) + 1,
+            group=group,
+            quote=address.reply_to if group else None,
+        )
+        if self._pacer.take(message):  # a preview never waits its turn: the next one will be newer
+            return
+        live.shown[slot] = text
+        with self._pacer.heeding():
+            await (self._channel.draft(message) if drafts else self._send_or_edit(f"{slot}:{live.turn}", message))
+
+    async def _send_or_edit(self, note: str, message: Outgoing) -> None:
+        if id := await channels.read_note(self._db, self._name, note):
             await self._channel.edit(id, message)
         else:
             sent = await self._channel.send(message)

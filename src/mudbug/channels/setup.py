@@ -9,7 +9,7 @@ import msgspec
 
 from mudbug.api.channels import ChannelField, ChannelInfo, OwnerCode, SetupStep
 from mudbug.api.status import ChannelStatus
-from mudbug.channels.intake import OWNER_CODE
+from mudbug.channels.pairing import OWNER_CODE
 from mudbug.channels.queues import explain
 from mudbug.channels.supervisor import Channels, adapter
 from mudbug.config import edit

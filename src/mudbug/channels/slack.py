@@ -2,22 +2,23 @@
 
 import html
 import re
-from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Annotated
 
 import msgspec
 
-from mudbug.channels.markup import PLAIN, between
-from mudbug.channels.web import Json, WebChannel, every, or_nothing, present
+from mudbug.channels.markup import PLAIN, between, utf8_bytes
+from mudbug.channels.sockets import connect, every, frames
+from mudbug.channels.web import Json, WebChannel, bearer, present, tolerant
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import (
+    Arrival,
     BadCredentials,
     Capabilities,
     Guide,
     Markup,
     NotSent,
     Outgoing,
+    Rate,
     Received,
     RemoteFile,
     Undeliverable,
@@ -66,13 +67,15 @@ class Slack(WebChannel[SlackSettings]):
     default_base = "https://slack.com/api"
     capabilities = Capabilities(
         markup=MRKDWN,
-        max_length=3000,
+        max_length=3000,  # a section's characters, and within the 4,000 bytes of an edit
+        measure=utf8_bytes,
         edits=True,
         buttons=5,
         image_bytes=5 * 10**7,
         file_bytes=5 * 10**7,
         voice=True,
         threads=True,
+        rates=[Rate(5, 5, "chat")],  # one a second, with short bursts
     )
     guide = Guide(
         title="Slack",
@@ -94,19 +97,19 @@ class Slack(WebChannel[SlackSettings]):
 
     async def check(self) -> str:
         me = await self._call("auth.test")
-        self._me, self._names = me["user_id"], dict[str, str]()
+        self._me = me["user_id"]
         self._url = (await self._call("apps.connections.open", token=self.settings.app_token))["url"]
         return str(me["user"])
 
     async def listen(self) -> None:
         await self.check()
-        async with self.socket(self._url) as socket, every(self.intake.patience / 3, socket.ping):
-            async for frame in self.frames(socket):
+        async with connect(self.http, self._url) as socket, every(self.intake.patience / 3, socket.ping):
+            async for frame in frames(socket, self.intake.alive):
                 if frame["type"] == "disconnect":
                     return
                 if frame["type"] == "hello":
-                    await self._backfill()
-                await self.intake.accept(await self._read(frame["type"], frame.get("payload", {})))
+                    await self.backfill(self._since)
+                await self.intake.accept(self._read(frame.get("payload", {})))
                 if "envelope_id" in frame:
                     await socket.send_json({"envelope_id": frame["envelope_id"]})
 
@@ -123,8 +126,11 @@ class Slack(WebChannel[SlackSettings]):
     async def edit(self, id: str, part: Outgoing) -> None:
         await self._call("chat.update", {"channel": part.address.chat, "ts": id, "text": part.text, "parse": "none"})
 
+    async def name_of(self, message: Received) -> str:
+        return str((await self._call("users.info", {"user": message.user}))["user"].get("real_name", ""))
+
     async def download(self, file: RemoteFile) -> bytes:
-        return await self.fetch(file.ref, headers={"Authorization": f"Bearer {self.settings.bot_token}"})
+        return await self.fetch(file.ref, headers=bearer(self.settings.bot_token))
 
     async def _upload(self, file: Upload) -> str:
         slot = await self._call("files.getUploadURLExternal", {"filename": file.name, "length": len(file.data)})
@@ -133,52 +139,36 @@ class Slack(WebChannel[SlackSettings]):
 
     async def _call(self, method: str, fields: Json | None = None, token: str = "") -> Json:
         data = {k: v if isinstance(v, str) else msgspec.json.encode(v).decode() for k, v in (fields or {}).items()}
-        headers = {"Authorization": f"Bearer {token or self.settings.bot_token}"}
+        headers = bearer(token or self.settings.bot_token)
         body: Json = (await self.request("POST", f"{self.base}/{method}", data=data, headers=headers)).check().json
         if not body["ok"]:
             raise ERRORS.get(body["error"], Undeliverable)(f"Slack refused {method}: {body['error']}")
         return body
 
-    async def _backfill(self) -> None:
-        for address, position in (await self.intake.positions()).items():
-            with suppress(Undeliverable):  # the chat has gone
-                missed = sorted([event async for event in self._since(address, position)], key=lambda e: e["ts"])
-                await self.intake.accept([m for event in missed for m in await self._named(event, address.chat)])
+    async def _since(self, address: Address, position: str) -> list[Arrival]:
+        events = await self._history(address.chat, address.thread, position)
+        for parent in [event for event in events if event.get("reply_count") and not address.thread]:
+            events += await self._history(address.chat, parent["ts"], parent["ts"])
+        return [one for event in sorted(events, key=lambda e: e["ts"]) for one in self._message(event, address.chat)]
 
-    async def _since(self, address: Address, position: str) -> AsyncIterator[Json]:
-        method = "conversations.replies" if address.thread else "conversations.history"
-        fields = present(channel=address.chat, ts=address.thread, oldest=position, limit=200)
+    async def _history(self, chat: str, thread: str | None, after: str) -> list[Json]:
+        method = "conversations.replies" if thread else "conversations.history"
+        fields, events = present(channel=chat, ts=thread, oldest=after, limit=200), list[Json]()
         while True:
             page = await self._call(method, fields)
-            for event in page["messages"]:
-                if event["ts"] > position:
-                    yield event
+            self.intake.alive()
+            events += [event for event in page["messages"] if event["ts"] > after]
             if not (more := page.get("response_metadata", {}).get("next_cursor")):
-                return
+                return events
             fields["cursor"] = more
 
-    async def _read(self, kind: str, payload: Json) -> list[Received]:
-        if kind == "interactive" and payload["type"] == "block_actions":
-            action, chat = payload["actions"][0], payload["channel"]["id"]
-            press = Received(
-                id=action["action_ts"],
-                user=payload["user"]["id"],
-                chat=chat,
-                text=action["value"],
-                group=not chat.startswith("D"),
-                thread=payload.get("message", {}).get("thread_ts"),
-                addressed=True,
-                pressed=True,
-            )
-            return [press]
+    def _read(self, payload: Json) -> list[Arrival]:
+        if payload.get("type") == "block_actions":
+            return _press(payload)
         event = payload.get("event", {})
-        return await self._named(event, event["channel"]) if event.get("type") in ("message", "app_mention") else []
+        return self._message(event, event.get("channel")) if event.get("type") in ("message", "app_mention") else []
 
-    async def _named(self, event: Json, chat: str) -> list[Received]:
-        people = (message for message in self._message(event, chat) if not message.bot)
-        return [msgspec.structs.replace(message, user_name=await self._name(message.user)) for message in people]
-
-    @or_nothing
+    @tolerant
     def _message(self, event: Json, chat: str) -> Received:
         text, user = event.get("text", ""), event.get("user", "")
         bot = "bot_id" in event or event.get("subtype") not in SPOKEN or user in ("", self._me, "USLACKBOT")
@@ -201,12 +191,20 @@ class Slack(WebChannel[SlackSettings]):
             position=event["ts"],
         )
 
-    async def _name(self, user: str) -> str:
-        if user not in self._names:
-            self._names[user] = ""
-            with suppress(MudbugError):
-                self._names[user] = (await self._call("users.info", {"user": user}))["user"].get("real_name", "")
-        return self._names[user]
+
+@tolerant
+def _press(payload: Json) -> Received:
+    action, chat = payload["actions"][0], payload["channel"]["id"]
+    return Received(
+        id=action["action_ts"],
+        user=payload["user"]["id"],
+        chat=chat,
+        text=action["value"],
+        group=not chat.startswith("D"),
+        thread=payload.get("message", {}).get("thread_ts"),
+        addressed=True,
+        pressed=True,
+    )
 
 
 def _blocks(part: Outgoing) -> list[Json]:

@@ -1,6 +1,7 @@
 """Keeping each configured channel running. What they share is loaded only when there is one."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -36,6 +37,7 @@ def adapter(name: str) -> type[Channel[Any]]:
 class _Running:
     table: dict[str, Any]
     task: asyncio.Task[None]
+    settings_changed: asyncio.Event
 
 
 class Channels:
@@ -81,19 +83,23 @@ class Channels:
         stale = {name: old.task for name, old in self._running.items() if wanted.get(name) != old.table}
         for name in stale:
             self._running.pop(name).task.cancel()
+        for running in self._running.values():
+            running.settings_changed.set()
         for name in wanted.keys() - self._running.keys():
-            duty = self._take_up(name, wanted[name], stale.get(name))
-            self._running[name] = _Running(wanted[name], self._tasks.spawn(duty))
+            changed = asyncio.Event()
+            duty = self._take_up(name, partial(self._run, name, wanted[name], changed), stale.get(name))
+            self._running[name] = _Running(wanted[name], self._tasks.spawn(duty), changed)
 
-    async def _take_up(self, name: str, table: dict[str, Any], before: asyncio.Task[None] | None) -> None:
+    async def _take_up(self, name: str, work: Callable[[], Awaitable[None]], before: asyncio.Task[None] | None) -> None:
         if before:
             await asyncio.wait([before])
-        await self._services[Duties].run(f"channel:{name}", partial(self._run, name, table))
+        await self._services[Duties].run(f"channel:{name}", work)
 
-    async def _run(self, name: str, table: dict[str, Any]) -> None:
+    async def _run(self, name: str, table: dict[str, Any], settings_changed: asyncio.Event) -> None:
         from mudbug.channels.admission import Admission
         from mudbug.channels.courier import Courier
         from mudbug.channels.health import Connection
+        from mudbug.channels.pairing import welcome
 
         channel, intake = self.open(name, table)
         connection = Connection(name, channel, intake, self._services)
@@ -102,3 +108,4 @@ class Channels:
             group.create_task(connection.keep())
             group.create_task(Admission(name, channel, self._services).run())
             group.create_task(Courier(name, channel, self._services).run())
+            group.create_task(welcome(self._services, name, settings_changed))

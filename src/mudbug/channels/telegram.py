@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import aiohttp
 
 from mudbug.channels.markup import HTML, utf16_units
-from mudbug.channels.web import Json, WebChannel, form, or_nothing, present
+from mudbug.channels.web import Json, WebChannel, form, present, tolerant, unreadable
 from mudbug.config.schema import SECRET, ChannelSettings, doc
-from mudbug.core.channel import BadMarkup, Capabilities, Guide, Outgoing, Received, RemoteFile
+from mudbug.core.channel import BadMarkup, Capabilities, Guide, Outgoing, Rate, Received, RemoteFile
 from mudbug.core.errors import MudbugError
 from mudbug.core.messages import Address
 
@@ -20,6 +20,8 @@ FILES = {
     "video_note": "video.mp4",
     "voice": "voice.ogg",
 }
+OTHER_KINDS = ("sticker", "contact", "poll", "dice", "story")
+NO_PREVIEW = {"link_preview_options": {"is_disabled": True}}
 
 
 class TelegramSettings(ChannelSettings, kw_only=True):
@@ -40,13 +42,17 @@ class Telegram(WebChannel[TelegramSettings]):
         file_bytes=5 * 10**7,
         voice=True,
         threads=True,
+        rates=[Rate(5, 5, "chat"), Rate(20, 60, "group"), Rate(30, 1, "bot")],  # one a second, with short bursts
         silence_seconds=65,
     )
     guide = Guide(
         title="Telegram",
         steps=[
             ("Send /newbot to @BotFather, and copy the token.", "向 @BotFather 发送 /newbot，复制得到的 token。"),
-            ("For groups, send it /setprivacy and choose Disable.", "如需群聊，再发送 /setprivacy 并选择 Disable。"),
+            (
+                "For groups, send it /setprivacy and choose Disable, before you add the bot to one.",
+                "如需群聊，先发送 /setprivacy 并选择 Disable，再把机器人拉进群。",
+            ),
         ],
     )
 
@@ -76,30 +82,27 @@ class Telegram(WebChannel[TelegramSettings]):
 
     async def send(self, part: Outgoing) -> str:
         fields = _place(part.address)
-        if part.group and (target := part.address.reply_to or "").isdigit():
+        if (target := part.quote or "").isdigit():
             fields["reply_parameters"] = {"message_id": int(target), "allow_sending_without_reply": True}
         if part.buttons:
             rows = [[{"text": button.label, "callback_data": button.command}] for button in part.buttons]
             fields["reply_markup"] = {"inline_keyboard": rows}
         if part.file:
             kind = "photo" if part.file.picture and part.formatted else "document"
-            sent = await self._call(
-                f"send{kind.title()}", data=form(fields | present(caption=part.plain), kind, part.file)
-            )
+            upload = form(fields | present(caption=part.plain), kind, part.file)
+            sent = await self._call(f"send{kind.title()}", data=upload)
         else:
-            sent = await self._call(
-                "sendMessage", fields | _text(part) | {"link_preview_options": {"is_disabled": True}}
-            )
+            sent = await self._call("sendMessage", fields | _text(part) | NO_PREVIEW)
         return str(sent["message_id"])
 
     async def edit(self, id: str, part: Outgoing) -> None:
-        fields = {"chat_id": part.address.chat, "message_id": int(id), "link_preview_options": {"is_disabled": True}}
+        fields = {"chat_id": part.address.chat, "message_id": int(id), **NO_PREVIEW}
         await self._call("editMessageText", fields | _text(part))
 
     async def draft(self, part: Outgoing) -> None:
         await self._call("sendMessageDraft", _place(part.address) | _text(part) | {"draft_id": part.number})
 
-    async def typing(self, address: Address) -> None:
+    async def typing(self, address: Address, group: bool) -> None:
         await self._call("sendChatAction", _place(address) | {"action": "typing"})
 
     async def download(self, file: RemoteFile) -> bytes:
@@ -119,13 +122,13 @@ class Telegram(WebChannel[TelegramSettings]):
         answer.check(reason, hints.get("retry_after"))
         return body["result"]
 
-    @or_nothing
+    @tolerant
     def _read(self, update: Json) -> Received | None:
         press = update.get("callback_query", {})
         message = press.get("message") or update.get("message")
         if not message or not (sender := (press or message).get("from")):
             return None
-        text = press.get("data") or message.get("text") or message.get("caption") or ""
+        text = press.get("data") or message.get("text") or message.get("caption") or _other(message)
         me = re.compile(rf"@{self._me['username']}\b", re.IGNORECASE)
         entities = message.get("entities") or message.get("caption_entities") or []
         named = [str(entity["user"]["id"]) for entity in entities if entity["type"] == "text_mention"]
@@ -149,6 +152,13 @@ class Telegram(WebChannel[TelegramSettings]):
             bot=sender.get("is_bot", False),
             pressed=bool(press),
         )
+
+
+def _other(message: Json) -> str:
+    if place := message.get("location"):
+        return f"[A location: {place['latitude']}, {place['longitude']}]"
+    kind = next((kind for kind in OTHER_KINDS if kind in message), None)
+    return (message[kind].get("emoji") or unreadable(kind)) if kind else ""
 
 
 def _files(message: Json) -> list[RemoteFile]:

@@ -1,15 +1,13 @@
-"""What adapters share of HTTP and WebSockets: above all, telling "not sent" from "maybe sent"."""
+"""What adapters share of HTTP: above all, telling "not sent" from "maybe sent"."""
 
 import asyncio
-import hmac
 import json
-import logging
 import re
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from typing import Any, ClassVar, ParamSpec, TypeVar
 
 import aiohttp
@@ -20,23 +18,24 @@ from mudbug import net
 from mudbug.config.schema import ChannelSettings
 from mudbug.core.channel import (
     MAX_FILE_BYTES,
+    Arrival,
     BadCredentials,
     Channel,
     NotSent,
     Received,
     RemoteFile,
+    Skipped,
     Undeliverable,
     Upload,
 )
-from mudbug.core.errors import Forbidden, MudbugError
-
-log = logging.getLogger(__name__)
+from mudbug.core.errors import MudbugError
+from mudbug.core.messages import Address
 
 P = ParamSpec("P")
 S = TypeVar("S", bound=ChannelSettings)
 Json = dict[str, Any]
-Socket = aiohttp.ClientWebSocketResponse
 
+NO_HISTORY = "A chat's history was refused, so what it had during a disconnection was not fetched."
 TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15)  # callers set the deadline
 
 
@@ -74,7 +73,7 @@ class WebChannel(Channel[S]):
     def base(self) -> str:
         return (self.settings.api_base or self.default_base).rstrip("/")
 
-    async def request(self, method: str, url: str, **options: Any) -> Answer:
+    async def request(self, method: str, url: str | URL, **options: Any) -> Answer:
         proxy = net.proxy_for(str(URL(url).origin()))
         try:
             async with self.http.request(method, url, proxy=proxy, timeout=TIMEOUT, **options) as response:
@@ -100,8 +99,11 @@ class WebChannel(Channel[S]):
             self._token_until = time.time() + seconds - 50
         return self._token
 
-    def token_expired(self, reason: object) -> NotSent:
+    def forget_token(self) -> None:
         self._token_until = 0
+
+    def token_expired(self, reason: object) -> NotSent:
+        self.forget_token()
         return NotSent(f"The access token was refused: {reason}")
 
     async def download(self, file: RemoteFile) -> bytes:
@@ -110,76 +112,45 @@ class WebChannel(Channel[S]):
     async def fetch(self, url: str, **options: Any) -> bytes:
         return (await self.request("GET", url, **options)).check().data
 
-    @asynccontextmanager
-    async def socket(self, url: str, **options: Any) -> AsyncIterator[Socket]:
-        """It is dropped with no closing frame, which a dead peer would not answer, and which may end a session."""
-        proxy = net.proxy_for(str(URL(re.sub("^ws", "http", url)).origin()))
-        try:
-            socket = await self.http.ws_connect(
-                url, proxy=proxy, autoping=False, max_msg_size=MAX_FILE_BYTES, **options
-            )
-        except aiohttp.WSServerHandshakeError as error:  # its own words would show the URL, and any ticket in it
-            kind = BadCredentials if error.status == 401 else MudbugError
-            raise kind(f"{URL(url).host} refused the WebSocket (HTTP {error.status}).") from None
-        try:
-            yield socket
-        finally:
-            socket._response.close()
-
-    async def frames(self, socket: Socket) -> AsyncIterator[Any]:
-        """Text is decoded as JSON. The answer to a ping of ours is a sign of life."""
-        async for frame in socket:
-            match frame.type:
-                case aiohttp.WSMsgType.PING:
-                    await socket.pong(frame.data)
-                case aiohttp.WSMsgType.PONG:
-                    self.intake.alive()
-                case aiohttp.WSMsgType.TEXT:
-                    yield json.loads(frame.data)
-                case aiohttp.WSMsgType.BINARY:
-                    yield frame.data
-
-
-class HookChannel(WebChannel[S]):
-    """The platform calls us, so all that can be watched is whether it still takes our credentials."""
-
-    async def listen(self) -> None:
-        while True:
-            await self.check()
+    async def backfill(self, since: Callable[[Address, str], Awaitable[list[Arrival]]]) -> None:
+        """Store what each recent chat has had after its position. A chat that fails must not keep us deaf to all."""
+        for address, position in (await self.intake.positions()).items():
+            try:
+                await self.intake.accept(await self._patiently(partial(since, address, position)))
+            except Undeliverable as error:
+                await self.intake.accept([Skipped(NO_HISTORY, f"{address.chat}: {error}")])
+            except (MudbugError, aiohttp.ClientResponseError):
+                await self.intake.missed()
             self.intake.alive()
-            await asyncio.sleep(self.intake.patience * 0.8)
+
+    async def _patiently(self, read: Callable[[], Awaitable[list[Arrival]]]) -> list[Arrival]:
+        for pause in (0.5, 3):
+            try:
+                return await read()
+            except NotSent as error:
+                self.intake.alive()
+                await asyncio.sleep(min(error.retry_after or pause, self.intake.patience * 0.7))
+        return await read()
 
 
-@asynccontextmanager
-async def every(seconds: float, action: Callable[[], Awaitable[object]], at_once: bool = True) -> AsyncIterator[None]:
-    async def repeat() -> None:
-        with suppress(ConnectionError, aiohttp.ClientError):  # the reader finds that out too
-            await asyncio.sleep(0 if at_once else seconds)
-            while True:
-                await action()
-                await asyncio.sleep(seconds)
-
-    task = asyncio.create_task(repeat())
-    try:
-        yield
-    finally:
-        task.cancel()
-
-
-def or_nothing(read: Callable[P, Received | None]) -> Callable[P, list[Received]]:
+def tolerant(read: Callable[P, Received | None]) -> Callable[P, list[Arrival]]:
     """A platform sends an event again until it is taken, so one that cannot be read must not block the rest."""
 
     @wraps(read)
-    def tolerant(*arguments: P.args, **options: P.kwargs) -> list[Received]:
-        try:
+    def reading(*arguments: P.args, **options: P.kwargs) -> list[Arrival]:
+        try:  # the round trip checks each field's type, and mends half an emoji
             found = json.dumps(msgspec.to_builtins(read(*arguments, **options), str_keys=True), ensure_ascii=False)
             message = msgspec.json.decode(found.encode(errors="replace"), type=Received | None)
         except (LookupError, TypeError, ValueError, AttributeError, msgspec.ValidationError) as error:
-            log.warning("Skipped an event that %s cannot read: %r", read.__qualname__, error)
-            return []
+            return [Skipped("An event was in a form that Mudbug cannot read.", f"{read.__qualname__}: {error!r}")]
         return [message] if message else []
 
-    return tolerant
+    return reading
+
+
+def unreadable(kind: str) -> str:
+    """Stands for a message such as a sticker, so that its sender still gets an answer."""
+    return f"[A message of the kind {kind}, which cannot be read.]"
 
 
 def form(fields: Mapping[str, object], name: str, file: Upload) -> aiohttp.FormData:
@@ -194,10 +165,5 @@ def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value}
 
 
-def signature(secret: str, signed: bytes) -> str:
-    return f"sha256={hmac.new(secret.encode(), signed, 'sha256').hexdigest()}"
-
-
-def verify(shown: str, expected: str) -> None:
-    if not hmac.compare_digest(shown.encode(errors="replace"), expected.encode()):
-        raise Forbidden("The signature or token does not match this channel's.")
+def bearer(token: str) -> Json:
+    return present(Authorization=token and f"Bearer {token}")

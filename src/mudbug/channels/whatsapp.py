@@ -3,8 +3,9 @@
 import json
 from typing import Annotated, Any
 
+from mudbug.channels.hooks import HookChannel, signature, verify
 from mudbug.channels.markup import PLAIN, between
-from mudbug.channels.web import HookChannel, Json, form, or_nothing, present, signature, verify
+from mudbug.channels.web import Json, bearer, form, present, tolerant
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import (
     BadCredentials,
@@ -13,6 +14,7 @@ from mudbug.core.channel import (
     Markup,
     NotSent,
     Outgoing,
+    Rate,
     Received,
     RemoteFile,
     Webhook,
@@ -47,7 +49,14 @@ class WhatsApp(HookChannel[WhatsAppSettings]):
     Settings = WhatsAppSettings
     default_base = "https://graph.facebook.com/v24.0"
     capabilities = Capabilities(
-        markup=MARKUP, max_length=4096, buttons=3, image_bytes=5 * 10**6, file_bytes=5 * 10**7, voice=True, webhook=True
+        markup=MARKUP,
+        max_length=4096,
+        buttons=3,
+        image_bytes=5 * 10**6,
+        file_bytes=5 * 10**7,
+        voice=True,
+        rates=[Rate(45, 270, "chat"), Rate(20, 1, "bot")],
+        webhook=True,
     )
     guide = Guide(
         title="WhatsApp",
@@ -90,15 +99,16 @@ class WhatsApp(HookChannel[WhatsAppSettings]):
         elif part.buttons and len(part.text) <= BUTTON_BODY:
             kind, content = "interactive", _buttons(part)
         to = {"recipient" if "." in part.address.chat else "to": part.address.chat}
-        return str((await self._post({**to, "type": kind, kind: content}))["messages"][0]["id"])
+        context = {"context": {"message_id": part.quote}} if (part.quote or "").startswith("wamid.") else {}
+        return str((await self._post({**to, **context, "type": kind, kind: content}))["messages"][0]["id"])
 
-    async def typing(self, address: Address) -> None:
+    async def typing(self, address: Address, group: bool) -> None:
         if address.reply_to:
             await self._post({"status": "read", "message_id": address.reply_to, "typing_indicator": {"type": "text"}})
 
     async def download(self, file: RemoteFile) -> bytes:
         url = (await self._call("GET", file.ref))["url"]
-        return await self.fetch(url, headers={"Authorization": f"Bearer {self.settings.token}"})
+        return await self.fetch(url, headers=bearer(self.settings.token))
 
     async def _take(self, value: Json) -> None:
         contacts = value.get("contacts", [])
@@ -115,7 +125,7 @@ class WhatsApp(HookChannel[WhatsAppSettings]):
         return await self._call("POST", path, json={"messaging_product": "whatsapp", **body})
 
     async def _call(self, method: str, path: str, **options: Any) -> Json:
-        headers = {"Authorization": f"Bearer {self.settings.token}"}
+        headers = bearer(self.settings.token)
         answer = await self.request(method, f"{self.base}/{path}", headers=headers, **options)
         error = answer.json.get("error", {})
         if error.get("code") in THROTTLED:
@@ -130,7 +140,7 @@ def _buttons(part: Outgoing) -> Json:
     return {"type": "button", "body": {"text": part.text}, "action": {"buttons": buttons}}
 
 
-@or_nothing
+@tolerant
 def _message(message: Json, names: dict[str, str]) -> Received:
     """Someone who hides their number behind a username has only a user id."""
     kind, user = message["type"], message.get("from") or message["from_user_id"]
@@ -138,6 +148,7 @@ def _message(message: Json, names: dict[str, str]) -> Received:
     if content is None and kind not in ("reaction", "system"):
         content = {"body": f"[A message of the kind {kind}: {json.dumps(message.get(kind), ensure_ascii=False)}]"}
     content = content or {}
+    files = [RemoteFile(content["id"], content.get("filename", FILES[kind]), kind == "audio")] if kind in FILES else []
     return Received(
         id=message["id"],
         user=user,
@@ -145,7 +156,5 @@ def _message(message: Json, names: dict[str, str]) -> Received:
         text=content.get("button_reply", {}).get("id") or content.get("body") or content.get("caption", ""),
         user_name=names.get(user, ""),
         reply_to=message.get("context", {}).get("id"),
-        files=[RemoteFile(content["id"], content.get("filename", FILES[kind]), kind == "audio")]
-        if kind in FILES
-        else [],
+        files=files,
     )

@@ -7,21 +7,18 @@ from typing import Any
 import click
 
 from mudbug.api import channels as api
+from mudbug.api.status import SkippedKind
 from mudbug.cli.link import with_client
-from mudbug.cli.output import echo, echo_json, echo_table, json_option
+from mudbug.cli.output import echo, echo_json, echo_table, json_option, listing_group
 from mudbug.client.client import Client
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import now
 from mudbug.core.language import say
 
 
-@click.group(invoke_without_command=True)
-@json_option
-@click.pass_context
-def channels(context: click.Context, as_json: bool) -> None:
+@listing_group
+def channels() -> None:
     """Connect chat apps, and see how they are doing."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_channels, as_json=as_json)
 
 
 @channels.command("list")
@@ -37,7 +34,13 @@ async def list_channels(client: Client, as_json: bool) -> None:
         for info in sorted(found, key=lambda info: info.status is None)
     ]
     headings = ("Channel", "State", "Last message", "Waiting", "Failed", "Error")
-    return echo_json(found) if as_json else echo_table(headings, rows, "None is installed.")
+    if as_json:
+        echo_json(found)
+        return
+    echo_table(headings, rows, "None is installed.")
+    if skipped := [(info.name, s.count, s.at, f"{s.reason} {s.detail}") for info in found for s in _skipped(info)]:
+        echo("")
+        echo_table(("Not read", "Times", "Latest", "Why"), skipped, "")
 
 
 @channels.command()
@@ -124,6 +127,15 @@ async def _info(client: Client, name: str) -> api.ChannelInfo:
     return await client.request("GET", f"/api/channels/{name}", api.ChannelInfo)
 
 
+def _skipped(info: api.ChannelInfo) -> list[SkippedKind]:
+    return info.status.skipped if info.status else []
+
+
+def _troubles(info: api.ChannelInfo) -> set[str]:
+    error = [info.status.error] if info.status and info.status.error else []
+    return {*error, *(f"{kind.reason} {kind.detail}" for kind in _skipped(info))}
+
+
 def _given(info: api.ChannelInfo, settings: tuple[str, ...]) -> dict[str, Any]:
     if not all("=" in setting for setting in settings):
         raise MudbugError(f"Write each setting as KEY=VALUE. The keys are: {', '.join(f.name for f in info.fields)}.")
@@ -140,8 +152,13 @@ async def _pair(client: Client, info: api.ChannelInfo) -> None:
             f"请在十分钟内，用你自己的账号把这个配对码私聊发给机器人：{offer.code}",
         )
     )
+    told = _troubles(info)
     while now() < offer.expires_at:
-        if new := set((await _info(client, info.name)).owners) - set(info.owners):
+        latest = await _info(client, info.name)
+        for trouble in _troubles(latest) - told:  # such as why the code was not read
+            told.add(trouble)
+            echo(f"⚠️ {trouble}")
+        if new := set(latest.owners) - set(info.owners):
             await asyncio.sleep(1)  # a gateway of this command's own must live to say so in the chat
             return echo(say("✓ {} is the owner.", "✓ {} 已成为主人。").format(new.pop()))
         await asyncio.sleep(0.2)

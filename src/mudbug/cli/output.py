@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 import click
@@ -12,6 +12,19 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 session_option = click.option("--session", "-s", default="main", show_default=True, help="A name or a key.")
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def listing_group(describe: Callable[[], None]) -> click.Group:
+    """A group that, given no subcommand, runs its `list`."""
+
+    @click.group(describe.__name__, help=describe.__doc__, invoke_without_command=True)
+    @json_option
+    @click.pass_context
+    def group(context: click.Context, as_json: bool) -> None:
+        if context.invoked_subcommand is None:
+            context.invoke(group.commands["list"], as_json=as_json)
+
+    return group
 
 
 def harmless(text: str) -> str:

@@ -7,19 +7,15 @@ import click
 from mudbug.api import safety
 from mudbug.cli.converse import follow, print_outcome
 from mudbug.cli.link import with_client
-from mudbug.cli.output import echo, echo_json, echo_table, json_option
+from mudbug.cli.output import echo, echo_json, echo_table, json_option, listing_group
 from mudbug.client.client import Client
 from mudbug.core.approval import Answer
 from mudbug.core.messages import Accepted
 
 
-@click.group(invoke_without_command=True)
-@json_option
-@click.pass_context
-def approvals(context: click.Context, as_json: bool) -> None:
+@listing_group
+def approvals() -> None:
     """List and answer the actions that wait for a yes."""
-    if context.invoked_subcommand is None:
-        context.invoke(pending, as_json=as_json)
 
 
 @approvals.command("list")
@@ -75,13 +71,9 @@ async def revoke(client: Client, permission: str, person: str) -> None:
     await client.request("DELETE", "/api/grants", safety.GrantList, permission=permission, person=person)
 
 
-@click.group(invoke_without_command=True)
-@json_option
-@click.pass_context
-def people(context: click.Context, as_json: bool) -> None:
+@listing_group
+def people() -> None:
     """List, admit and block people."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_people, as_json=as_json)
 
 
 @people.command("list")

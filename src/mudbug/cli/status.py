@@ -27,6 +27,7 @@ async def _fetch() -> Status:
 def _rows(status: Status) -> list[tuple[str, str | None]]:
     lanes = (f"{name} {lane.running}/{lane.limit}" for name, lane in status.lanes.items())
     channels = (f"{name} ({channel.error or channel.state})" for name, channel in status.channels.items())
+    skipped = sum(kind.count for channel in status.channels.values() for kind in channel.skipped)
     return [
         ("Gateway", f"Mudbug {status.version}, running since {local_time(status.started_at)}"),
         ("Model", status.model.name),
@@ -35,6 +36,7 @@ def _rows(status: Status) -> list[tuple[str, str | None]]:
         ("Lanes", f"{', '.join(lanes)}; {sum(lane.unanswered for lane in status.lanes.values())} unanswered"),
         ("Sandbox", status.sandbox),
         ("Channels", ", ".join(channels) or "none"),
+        ("", f"{skipped} not read, or perhaps lost: mudbug channels" if skipped else None),
         (
             "Outbox",
             f"{status.failed_deliveries} could not be delivered: mudbug channels failed"

@@ -86,6 +86,7 @@ class ChannelSettings(Section):
     cooldown_seconds: Annotated[Amount, doc("Between two unasked model calls for a group.")] = 300
     ignore_prefixes: Annotated[list[str], doc("Messages that start with one of these are dropped.")] = []
     silence_seconds: Annotated[Amount, doc("Silence that counts as a dead connection; 0 for the usual.")] = 0
+    rate_factor: Annotated[float, Meta(gt=0), doc("Speeds sending up, for a bot with more than the usual rates.")] = 1
     down_notice_seconds: Annotated[Amount, doc("How long it is down before the owner is told elsewhere.")] = 300
 
 
@@ -93,6 +94,7 @@ class Transcription(Section):
     base_url: Annotated[Url | None, doc("An API with OpenAI's /audio/transcriptions, for voice notes.")] = None
     api_key: Annotated[str, SECRET, doc("Its key, if it wants one.")] = ""
     model: Annotated[str, doc("Its speech model.")] = "whisper-1"
+    usd_per_minute: Annotated[Amount, doc("Its price, which counts towards the daily cap.")] = 0.006
 
 
 class People(Section):

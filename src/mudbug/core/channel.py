@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -29,6 +29,16 @@ class Markup:
     escape_code: Callable[[str], str] = str
 
 
+@dataclass(frozen=True)
+class Rate:
+    """At most `count` messages and edits within any `seconds`."""
+
+    count: int
+    seconds: float
+    per: Literal["bot", "chat", "group"]
+    unprompted: bool = False  # only those count that answer no message
+
+
 @dataclass(frozen=True, kw_only=True)
 class Capabilities:
     markup: Markup
@@ -41,6 +51,7 @@ class Capabilities:
     file_bytes: int = 0  # the largest that it sends
     voice: bool = False  # voice notes come in
     threads: bool = False
+    rates: Sequence[Rate] = ()
     key_seconds: float = 0  # for which the platform drops a second send with the same key
     webhook: bool = False  # the platform calls us, so silence proves nothing
     silence_seconds: float = 90  # without a sign of life, after which the connection is rebuilt
@@ -77,6 +88,16 @@ class Received(Struct, frozen=True, kw_only=True, omit_defaults=True):
     position: str = ""  # from which to ask for the later messages of this chat or thread
 
 
+class Skipped(Struct, frozen=True):
+    """Something came, or may have, that cannot be answered. The owner sees it in the channel's status."""
+
+    reason: str  # the same words for all of its kind
+    detail: str = ""
+
+
+Arrival = Received | Skipped
+
+
 class Button(Struct, frozen=True):
     label: str
     command: str  # comes back as a message from whoever presses it
@@ -100,6 +121,7 @@ class Outgoing:
     formatted: bool = True  # False once the platform has refused the markup: send `plain`
     again: bool = False  # an attempt may have got through, and only the key keeps this from being a repeat
     group: bool = False
+    quote: str | None = None  # the message to show above it
     buttons: Sequence[Button] = ()
     file: Upload | None = None
 
@@ -146,11 +168,11 @@ class Intake(Protocol):
     async def positions(self) -> dict[Address, str]:
         """Of the last message received in each of the latest chats and threads."""
 
-    async def accept(self, messages: Sequence[Received], cursor: str | None = None) -> None:
+    async def accept(self, arrivals: Sequence[Arrival], cursor: str | None = None) -> None:
         """Store both in one commit. Acknowledge to the platform only after this returns."""
 
     async def missed(self) -> None:
-        """The connection is new, and the platform has kept nothing of what came since the last one."""
+        """The connection is new, and some of what came since the last one cannot be had."""
 
     async def bounced(self, chat: str, id: str, reason: str) -> None:
         """A message that the platform took has failed after all."""
@@ -187,8 +209,12 @@ class Channel(ABC, Generic[S]):
     async def draft(self, part: Outgoing) -> None:
         raise NotImplementedError
 
-    async def typing(self, address: Address) -> None:
+    async def typing(self, address: Address, group: bool) -> None:
         return
+
+    async def name_of(self, message: Received) -> str:
+        """Its sender's name, for a platform whose messages carry none. The answer is remembered."""
+        return ""
 
     async def download(self, file: RemoteFile) -> bytes:
         raise NotImplementedError

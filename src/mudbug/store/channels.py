@@ -4,7 +4,9 @@ import time
 
 import msgspec
 
-from mudbug.core.channel import Received
+from mudbug.api.status import SkippedKind
+from mudbug.core.channel import Received, Skipped
+from mudbug.core.events import now
 from mudbug.store.database import Database, Transaction, to_json
 
 KEPT_SECONDS = 8 * 86_400  # longer than any platform goes on redelivering
@@ -67,13 +69,30 @@ async def notes(db: Database, channel: str, prefix: str, limit: int) -> dict[str
     return {name[len(prefix) :]: value for name, value in await db.read(sql, channel, len(prefix), prefix, limit)}
 
 
+def skip(tx: Transaction, channel: str, one: Skipped) -> None:
+    """They are counted by their reason, so that a flood of them takes no more room."""
+    kinds = _kinds(note(tx, channel, "skipped"))
+    before = sum(kind.count for kind in kinds if kind.reason == one.reason)
+    latest = SkippedKind(one.reason, " ".join(one.detail.split())[:300], now(), before + 1)
+    set_note(tx, channel, "skipped", to_json([latest, *(kind for kind in kinds if kind.reason != one.reason)]))
+
+
+async def skipped(db: Database, channel: str) -> list[SkippedKind]:
+    return _kinds(await read_note(db, channel, "skipped"))
+
+
+def _kinds(stored: str | None) -> list[SkippedKind]:
+    kinds = msgspec.json.decode(stored or "[]", type=list[SkippedKind])
+    return [kind for kind in kinds if kind.at.timestamp() > time.time() - KEPT_SECONDS]
+
+
 def said(chat: str, id: str) -> str:
     """Names the note that holds a message which Mudbug sent."""
     return f"said:{chat}:{id}"
 
 
 def prune(tx: Transaction, channel: str) -> None:
-    now = time.time()
-    tx.execute("DELETE FROM arrivals WHERE channel = ? AND at < ? AND body IS NULL", channel, now - KEPT_SECONDS)
-    tx.execute("DELETE FROM channel_notes WHERE channel = ? AND expires_at < ?", channel, now)
-    tx.execute("DELETE FROM overheard WHERE at < ?", now - KEPT_SECONDS)
+    too_old = time.time() - KEPT_SECONDS
+    tx.execute("DELETE FROM arrivals WHERE channel = ? AND at < ? AND body IS NULL", channel, too_old)
+    tx.execute("DELETE FROM channel_notes WHERE channel = ? AND expires_at < ?", channel, time.time())
+    tx.execute("DELETE FROM overheard WHERE at < ?", too_old)

@@ -20,6 +20,7 @@ class Part(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str
     plain: str
     file: str | None = None
+    quote: str | None = None
 
 
 class Delivery(msgspec.Struct):
@@ -80,9 +81,8 @@ async def counts(db: Database, channel: str) -> tuple[int, int]:
 
 def save(tx: Transaction, delivery: Delivery) -> None:
     tx.execute(
-        "UPDATE outbox SET address = ?, parts = ?, sent = ?, in_doubt = ?, tried_at = ?, number = ?, error = ? "
-        "WHERE id = ?",
-        *(to_json(delivery.address), to_json(delivery.parts), delivery.sent, delivery.in_doubt, delivery.tried_at),
+        "UPDATE outbox SET parts = ?, sent = ?, in_doubt = ?, tried_at = ?, number = ?, error = ? WHERE id = ?",
+        *(to_json(delivery.parts), delivery.sent, delivery.in_doubt, delivery.tried_at),
         *(delivery.number, delivery.error, delivery.id),
     )
 

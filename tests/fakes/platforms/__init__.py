@@ -1,9 +1,9 @@
 """Strict fakes of the chat platforms. `bench/channels` points the vendors' own SDKs at them."""
 
-from tests.fakes.platforms.feishu import Feishu
+from tests.fakes.platforms.feishu import Feishu, Lark
 from tests.fakes.platforms.hooks import Bridge, WhatsApp
 from tests.fakes.platforms.matrix import Matrix
-from tests.fakes.platforms.onebot import OneBot
+from tests.fakes.platforms.onebot import OneBot, ReverseOneBot
 from tests.fakes.platforms.opcodes import QQ, Discord
 from tests.fakes.platforms.post import Post
 from tests.fakes.platforms.slack import Slack
@@ -11,6 +11,7 @@ from tests.fakes.platforms.telegram import Telegram
 from tests.harness import wait_for
 
 ALL = [Telegram, Feishu, QQ, OneBot, Discord, Slack, Bridge, WhatsApp, Matrix, Post]
+VARIANTS = [Lark, ReverseOneBot]  # the same adapters, under another name or setting
 
 
 def health(gateway, platform):
@@ -29,7 +30,7 @@ def connected(gateway, platform, after=None):
 
 def connect(gateway, platform, **settings):
     platform.gateway = gateway
-    table = platform.table() | {"allow_from": [platform.member]} | settings
+    table = platform.table() | {"allow_from": [platform.member], "rate_factor": 10_000} | settings
     owners = [*gateway.config.get("people", {}).get("owner", []), f"{platform.name}:{platform.owner}"]
     gateway.configure(channels={platform.name: table}, people={"owner": owners})
     if gateway.process is None:

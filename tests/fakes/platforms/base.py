@@ -29,6 +29,8 @@ class Message:
     file: tuple | None = None  # its name and its bytes; a name ending in .ogg is a voice note
     bot: bool = False
     pressed: bool = False
+    thread: str | None = None  # the id of its first message
+    at: float = field(default_factory=time.time)
 
 
 @dataclass
@@ -38,6 +40,8 @@ class Sent:
     text: str
     buttons: list = field(default_factory=list)
     file: bytes | None = None
+    thread: str | None = None
+    quote: str | None = None
     versions: list = field(default_factory=list)  # its earlier texts
 
 
@@ -49,9 +53,8 @@ class Platform(FakeServer):
     name = ""
     me, owner, member, stranger, room = "900", "1001", "2002", "3003", "5005"
     keyed = False  # it drops a repeated send
-    catches_up = True  # on what was written while the bot was away
-    has_groups = has_bots = has_files = has_replies = has_socket = tells_wait = True
-    has_buttons = has_edits = False
+    has_groups = has_bots = has_quotes = has_replies = has_socket = tells_wait = True
+    has_buttons = has_edits = has_threads = False
     long = 9000  # characters that need several messages
     bold = "**bold**"
 
@@ -62,11 +65,28 @@ class Platform(FakeServer):
         self.traps = {}  # called once, at "served", "acked", "sending" or "taken"
         self.violations = []
         self.connections = self.dead_up_to = self.refusals = self.typing = 0
-        self.gateway = None
+        self.gateway = self._caller = None
         self._ids, self._keys, self._limited_until = itertools.count(100_001), {}, {}
+
+    def __exit__(self, *details):
+        if self._caller:
+            self.call(self._hang_up())
+        super().__exit__(*details)
+
+    def dial(self, calling):
+        """For a platform that calls the gateway, until the test ends."""
+        self._caller = asyncio.create_task(calling)
+
+    async def _hang_up(self):
+        self._caller.cancel()
+        await asyncio.wait([self._caller])
 
     def new_id(self):
         return str(next(self._ids))
+
+    def index_of(self, id):
+        """What a quotation calls that message."""
+        return id
 
     def chat_with(self, user):
         return user
@@ -171,8 +191,14 @@ class Platform(FakeServer):
     @asynccontextmanager
     async def socket(self, request):
         """The socket, its frames, and `feed(start, send)`, which sends it the log from there on."""
-        connection, socket, feeders = self.admit(), web.WebSocketResponse(autoping=False, max_msg_size=0), []
+        connection, socket = self.admit(), web.WebSocketResponse(autoping=False, max_msg_size=0)
         await socket.prepare(request)
+        async with self.carrying(socket, connection) as (frames, feed):
+            yield socket, frames, feed
+
+    @asynccontextmanager
+    async def carrying(self, socket, connection):
+        feeders = []
 
         async def frames():
             async for frame in socket:
@@ -192,7 +218,7 @@ class Platform(FakeServer):
                     self.reach("served")
 
         try:
-            yield socket, frames(), lambda start, send: feeders.append(asyncio.create_task(follow(start, send)))
+            yield frames(), lambda start, send: feeders.append(asyncio.create_task(follow(start, send)))
         finally:
             for feeder in feeders:
                 feeder.cancel()
@@ -205,15 +231,7 @@ class Caller(Platform):
 
     async def _start(self):
         await super()._start()
-        self._caller = asyncio.create_task(self._call_all())
-
-    def __exit__(self, *details):
-        self.call(self._hang_up())
-        super().__exit__(*details)
-
-    async def _hang_up(self):
-        self._caller.cancel()
-        await asyncio.wait([self._caller])
+        self.dial(self._call_all())
 
     async def _call_all(self):
         async with aiohttp.ClientSession() as http:

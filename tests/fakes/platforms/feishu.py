@@ -3,7 +3,7 @@ import re
 
 from aiohttp import web
 
-from mudbug.channels import protobuf
+from mudbug.channels.feishu import protobuf
 from tests.fakes.platforms.base import RETRY_SECONDS, SECRET, Platform, fields_of
 
 
@@ -21,7 +21,7 @@ class Feishu(Platform):
 
     name, long = "feishu", 40_000
     me, owner, member, stranger, room = "ou_900", "ou_1001", "ou_2002", "ou_3003", "oc_5005"
-    keyed = has_buttons = has_edits = True
+    keyed = has_buttons = has_edits = has_threads = True
     access, upload = "t-1", None
 
     def new_id(self):
@@ -72,18 +72,24 @@ class Feishu(Platform):
             case "POST", ["messages"]:
                 return self._send(request, fields["receive_id"], fields)
             case "POST", ["messages", id, "reply"]:
-                return self._send(request, self.find(id).chat, fields)
+                above = self.find(id)
+                thread = above.thread or (id if fields.get("reply_in_thread") else None)
+                return self._send(request, above.chat, fields, quote=id, thread=thread)
+            case "GET", ["chats", _, "members"]:
+                users, start = [self.owner, self.member, self.stranger], int(fields.get("page_token", 0))
+                items = [{"member_id": user, "name": f"User {user}"} for user in users[start : start + 2]]
+                return ok(data={"items": items, "has_more": not start, "page_token": "2"})
             case "PATCH", ["messages", id]:
                 self.edit(id, json.loads(fields["content"])["body"]["elements"][0]["content"])
                 return ok()
         raise web.HTTPNotFound
 
-    def _send(self, request, chat, body):
+    def _send(self, request, chat, body, **more):
         content, card = json.loads(body["content"]), body["msg_type"] == "interactive"
         self.must(request.content_length <= (30_000 if card else 150_000), "the body is too large")
         first, *rest = content["body"]["elements"] if card else [{"content": content.get("text", "")}]
         self.must(not re.search("<at ", first["content"]), "the text holds a mention")
-        more = {"buttons": [button["behaviors"][0]["value"]["command"] for button in rest]}
+        more |= {"buttons": [button["behaviors"][0]["value"]["command"] for button in rest]}
         more["file"] = self.upload if body["msg_type"] in ("image", "file") else None
 
         def answer(id):
@@ -92,7 +98,11 @@ class Feishu(Platform):
         return self.answer_send(request, chat, first["content"], answer, body.get("uuid"), **more)
 
     def _page(self, query):
-        later = [m for m in self.history(query["container_id"]) if self._time(m) >= int(query["start_time"]) * 1000]
+        """A chat's history holds only the first message of a thread."""
+        id, in_thread = query["container_id"], query["container_id_type"] == "thread"
+        self.must(query["sort_type"] == "ByCreateTimeDesc" and "start_time" not in query, "a query that is not faked")
+        here = [m for m in self.log if f"omt_{m.thread}" == id] if in_thread else self.history(id)
+        later = sorted((m for m in here if bool(m.thread) == in_thread), key=self._time, reverse=True)
         start = int(query.get("page_token", 0))
         items = [self._item(m) for m in later[start : start + 50]]
         return {"items": items, "has_more": bool(later[start + 50 :]), "page_token": str(start + 50)}
@@ -110,11 +120,16 @@ class Feishu(Platform):
 
     def _message(self, m):
         kind, content = "text", {"text": "@_user_1 " * bool(m.mention) + m.text}
+        if "\n" in m.text:
+            kind, content = "post", {"zh_cn": {"content": [[{"tag": "text", "text": t}] for t in m.text.split("\n")]}}
         if m.file:
             kind, content = (
                 "audio" if m.file[0].endswith(".ogg") else "file",
                 {"file_key": "key", "file_name": m.file[0]},
             )
+        above = {"parent_id": m.reply_to} if m.reply_to else {}
+        if m.thread:
+            above = {"parent_id": m.thread, "root_id": m.thread, "thread_id": f"omt_{m.thread}"}
         return {
             "message_id": m.id,
             "create_time": str(self._time(m)),
@@ -123,7 +138,7 @@ class Feishu(Platform):
             "message_type": kind,
             "content": json.dumps(content, ensure_ascii=False),
             "mentions": [{"key": "@_user_1", "id": {"open_id": m.mention}, "name": "Someone"}] * bool(m.mention),
-        } | ({"parent_id": m.reply_to} if m.reply_to else {})
+        } | above
 
     def _event(self, m):
         sender = {"sender_id": {"open_id": m.user}, "sender_type": "bot" if m.bot else "user"}
@@ -153,3 +168,7 @@ class Feishu(Platform):
                 else:
                     await socket.send_bytes(frame(0, {"type": "pong"}))
         return socket
+
+
+class Lark(Feishu):
+    name = "lark"

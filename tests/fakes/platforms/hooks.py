@@ -1,5 +1,6 @@
 """WhatsApp's Cloud API, and an IM with field names of its own."""
 
+import base64
 import hmac
 import json
 
@@ -18,6 +19,9 @@ class WhatsApp(Caller):
     member = "US.2002"  # has a username, and shows no number
     has_groups = has_bots = False
     upload = None
+
+    def new_id(self):
+        return f"wamid.{super().new_id()}"
 
     def table(self):
         secrets = {"token": f"EAA{SECRET}", "app_secret": SECRET, "verify_token": "open-sesame"}
@@ -58,6 +62,7 @@ class WhatsApp(Caller):
         self.must(len(buttons) <= 3 and all(len(button["title"]) <= 20 for button in buttons), "the buttons")
         self.must(len(text) <= (1024 if buttons else 4096), "the text is too long")
         more = {"buttons": [b["id"] for b in buttons], "file": self.upload if kind in ("image", "document") else None}
+        more["quote"] = body.get("context", {}).get("message_id")
 
         def answer(id):
             return {"contacts": [{"input": chat, "wa_id": chat, "user_id": chat}], "messages": [{"id": id}]}
@@ -96,7 +101,6 @@ class WhatsApp(Caller):
 class Bridge(Caller):
     name, bold = "bridge", "bold"
     keyed = True
-    has_files = False
 
     def table(self):
         fields = {"sender_id": "from.uid", "text": "body.content", "group_id": "gid", "recipient_id": "to"}
@@ -121,10 +125,13 @@ class Bridge(Caller):
         body, key = await request.json(), request.headers["Idempotency-Key"]
         text = body["body"]["content"]
         self.must(len(text) <= 4000 and "@everyone" not in text, "too long, or it calls everyone")
-        return self.answer_send(request, body.get("gid") or body["to"], text, lambda id: {"message_id": id}, key)
+        file = next((base64.b64decode(file["data"]) for file in body.get("files", [])), None)
+        chat, more = body.get("gid") or body["to"], {"file": file, "quote": body.get("reply_to")}
+        return self.answer_send(request, chat, text, lambda id: {"message_id": id}, key, **more)
 
     def webhook(self, m):
         message = {"message_id": m.id, "from": {"uid": int(m.user)}, "body": {"content": m.text}, "is_bot": m.bot}
+        message["sender_name"] = f"User {m.user}"
         message |= {"gid": m.chat if m.group else None, "mentions": m.mention and [m.mention], "reply_to": m.reply_to}
         if m.file:
             message["files"] = [

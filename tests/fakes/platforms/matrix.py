@@ -9,8 +9,11 @@ class Matrix(Platform):
     name, bold, long = "matrix", "<b>bold</b>", 70_000
     me, owner, member, stranger = (f"@{name}:home.invalid" for name in ("mudbug", "owner", "member", "stranger"))
     room = "!room:home.invalid"
-    keyed = has_edits = True
-    upload, since = None, 0
+    keyed = has_edits = has_threads = True
+    upload, since, encrypted = None, 0, False
+
+    def new_id(self):
+        return f"${super().new_id()}"
 
     def chat_with(self, user):
         return f"!{user[1:]}"
@@ -39,7 +42,7 @@ class Matrix(Platform):
             case ["upload"]:
                 self.upload, answer = await request.read(), {"content_uri": "mxc://home.invalid/up"}
             case ["media", "download", _, id]:
-                return web.Response(body=self.find(id).file[1])
+                return web.Response(body=self.find(f"${id}").file[1])
             case ["rooms", room, "send", "m.room.message", key]:
                 return self._send(request, room, key, await request.json())
             case ["rooms", room, *path]:
@@ -48,8 +51,12 @@ class Matrix(Platform):
 
     def _of_room(self, room, what, query):
         if what == "joined_members":
-            members = [self.owner, self.member] if room == self.room else [f"@{room[1:]}"]
-            return {"joined": {user: {"display_name": user[1:4]} for user in [self.me, *members]}}
+            members = [self.owner, self.member, self.stranger] if room == self.room else [f"@{room[1:]}"]
+            return {
+                "joined": {
+                    user: {"display_name": "mud" if user == self.me else f"User {user}"} for user in [self.me, *members]
+                }
+            }
         if what == "messages":
             page = self._between(room, int(query["to"]), int(query["from"]))[::-1][:20]
             return {"chunk": [self._event(m) for _, m in page]} | ({"end": str(page[-1][0])} if page else {})
@@ -80,21 +87,27 @@ class Matrix(Platform):
             self.edit(content["m.relates_to"]["event_id"], content["m.new_content"]["formatted_body"])
             return web.json_response({"event_id": self.new_id()})
         file = self.upload if "url" in content else None
-        return self.answer_send(
-            request, room, content.get("formatted_body", ""), lambda id: {"event_id": id}, key, file=file
-        )
+        relation, text = content.get("m.relates_to", {}), content.get("formatted_body", content["body"])
+        quote = None if relation.get("is_falling_back") else relation.get("m.in_reply_to", {}).get("event_id")
+        more = {"file": file, "thread": relation.get("event_id"), "quote": quote}
+        return self.answer_send(request, room, text, lambda id: {"event_id": id}, (room, key), **more)
 
     def _event(self, m):
+        if self.encrypted:
+            return {"type": "m.room.encrypted", "event_id": m.id, "sender": m.user, "content": {"ciphertext": "x"}}
         content = {"msgtype": "m.notice" if m.bot else "m.text", "body": "mud: " * (m.mention == self.me) + m.text}
         content["m.mentions"] = {"user_ids": [m.mention] if m.mention else []}
         if m.reply_to:
             content["m.relates_to"] = {"m.in_reply_to": {"event_id": m.reply_to}}
+        if m.thread:
+            fallback = {"m.in_reply_to": {"event_id": m.thread}, "is_falling_back": True}
+            content["m.relates_to"] = {"rel_type": "m.thread", "event_id": m.thread, **fallback}
         if m.file:
             kind = "m.audio" if m.file[0].endswith(".ogg") else "m.file"
             content |= {
                 "msgtype": kind,
                 "body": m.text or m.file[0],
                 "filename": m.file[0],
-                "url": f"mxc://home.invalid/{m.id}",
+                "url": f"mxc://home.invalid/{m.id[1:]}",
             }
         return {"type": "m.room.message", "event_id": m.id, "sender": m.user, "content": content}

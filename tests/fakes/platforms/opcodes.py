@@ -1,6 +1,6 @@
 """Discord and QQ, which share a socket protocol."""
 
-import base64
+import hashlib
 import json
 from collections import Counter
 
@@ -39,10 +39,13 @@ class Resumable(Platform):
                     await socket.send_json({"op": 0, "s": data["seq"], "t": "RESUMED", "d": {}})
                     feed(data["seq"] - 1, dispatch)
                 else:
-                    await socket.send_json({"op": 9, "d": False})
+                    await self.refuse_resume(socket)
             if socket.close_code in (1000, 1001) and socket.closed and request.transport:
                 self.session = None
         return socket
+
+    async def refuse_resume(self, socket):
+        await socket.send_json({"op": 9, "d": False})
 
     def ready(self):
         url = f"ws://127.0.0.1:{self.port}/socket"
@@ -125,6 +128,7 @@ class Discord(Resumable):
         self.must(len(str(body.get("nonce", ""))) <= 25, "the nonce is too long")
         buttons = [button["custom_id"] for row in body.get("components", []) for button in row["components"]]
         key, more = body.get("enforce_nonce") and body["nonce"], {"buttons": buttons, "file": body.get("files[0]")}
+        more["quote"] = body.get("message_reference", {}).get("message_id")
         return self.answer_send(
             request, chat, self._content(body), lambda id: self._message(Message(id, "", self.me, chat)), key, **more
         )
@@ -162,69 +166,131 @@ class Discord(Resumable):
 
 
 class QQ(Resumable):
-    name, bold = "qq", "bold"
-    has_replies = False
+    name = "qq"
+    has_buttons = True
     access = "access-1"
+    token_limits = 0  # requests for a token that are refused as too frequent
+    refuses = None  # or "markdown" or "links"
+    BLOCK = 100
 
     def __init__(self):
         super().__init__()
-        self.replies, self.uploads, self.unprompted = Counter(), [], 0
+        self.replies, self.blocks, self.unprompted = Counter(), {}, 0
 
     @property
     def socket_token(self):
         return f"QQBot {self.access}"
 
+    def index_of(self, id):
+        return f"REFIDX_{id}=="
+
     def table(self):
-        return {"app_id": 102000, "app_secret": SECRET, "api_base": self.url, "token_url": f"{self.url}/token"}
+        return {"app_id": 102000, "app_secret": SECRET, "api_base": self.url}
 
     def routes(self):
-        own = [web.get("/socket", self._socket), web.get("/files/{id}", self.file), web.post("/token", self._token)]
-        return [*own, web.route("*", "/{path:.*}", self._api)]
+        own = [web.get("/socket", self._socket), web.get("/files/{id}", self.file), web.put("/put/{index}", self._put)]
+        return [*own, web.post("/app/getAppAccessToken", self._token), web.route("*", "/{path:.*}", self._api)]
+
+    async def refuse_resume(self, socket):
+        await socket.close(code=4009)
+
+    def refuse(self, why):
+        return super().refuse(why) if why == "limit" else error(40054013, "用户拒收消息")
 
     async def _token(self, request):
         if await request.json() != {"appId": "102000", "clientSecret": SECRET}:
             return web.json_response({"code": 100016, "message": "invalid appid or secret"})
+        if self.token_limits:
+            self.token_limits -= 1
+            return web.json_response({"code": 100001, "message": "Too many requests"})
         return web.json_response({"access_token": self.access, "expires_in": "7200"})
+
+    async def _put(self, request):
+        self.blocks[int(request.match_info["index"])] = await request.read()
+        return web.Response()
 
     async def _api(self, request):
         if request.headers.get("Authorization") != self.socket_token:
-            return web.json_response({"code": 11244, "message": "token not exist or expire"}, status=401)
+            return error(11244, "token not exist or expire", 500)
         body = await fields_of(request)
         match request.match_info["path"].split("/"):
             case ["users", "@me"]:
                 return web.json_response(self.user(self.me, True))
             case ["gateway"]:
                 return web.json_response({"url": self.ready()["resume_gateway_url"]})
-            case ["v2", _, _, "files"]:
-                self.uploads.append(base64.b64decode(body["file_data"]))
-                return web.json_response({"file_info": str(len(self.uploads) - 1)})
             case ["v2", kind, chat, "messages"]:
                 self.must((kind == "groups") == (chat == self.room), "the wrong kind of chat")
                 return self._send(request, chat, body)
+            case ["v2", _, _, step]:
+                return web.json_response(self._upload(step, body))
         raise web.HTTPNotFound
 
+    def _upload(self, step, body):
+        if step == "upload_prepare":
+            self.blocks, self.checksum = {}, body["md5"]
+            indexes = range(1, -(-int(body["file_size"]) // self.BLOCK) + 1)
+            parts = [{"index": index, "presigned_url": f"{self.url}/put/{index}"} for index in indexes]
+            return {"upload_id": "u", "block_size": str(self.BLOCK), "parts": parts}
+        if step == "upload_part_finish":
+            self.must(hashlib.md5(self.blocks[body["part_index"]]).hexdigest() == body["md5"], "a block's checksum")
+            return {}
+        self.upload = b"".join(block for _, block in sorted(self.blocks.items()))
+        self.must(hashlib.md5(self.upload).hexdigest() == self.checksum, "the file's checksum")
+        return {"file_info": "info", "file_uuid": "u", "ttl": 0}
+
     def _send(self, request, chat, body):
-        text, cited = body.get("content", ""), body.get("msg_id")
+        text, cited = body.get("markdown", body).get("content", ""), body.get("msg_id")
         self.must(len(text) <= 4000 and "<qqbot-at-everyone" not in text, "too long, or it calls everyone")
+        self.must(
+            ("markdown" in body) == (body["msg_type"] == 2) and not (body.get("content") and "markdown" in body),
+            "the type",
+        )
+        buttons = [b for row in body.get("keyboard", {}).get("content", {}).get("rows", []) for b in row["buttons"]]
+        self.must(all(len(button["render_data"]["label"]) <= 10 for button in buttons), "a label is too long")
         key = cited and (cited, body.get("msg_seq", 1))
         if key in self._keys:
-            return web.json_response({"code": 40054005, "message": "消息被去重，请检查请求msgseq"}, status=400)
-        if self.replies[cited] >= 5:
-            return web.json_response({"code": 22009, "message": "msg limit exceed"}, status=400)
-        file = self.uploads[int(body["media"]["file_info"])] if body["msg_type"] == 7 else None
-        response = self.answer_send(request, chat, text, lambda id: {"id": id, "timestamp": 1}, key, file=file)
+            return error(40054005, "消息被去重")
+        if self.replies[cited] >= (5 if chat == self.room else 4):
+            return error(40034128, "被动回复时间或次数超限")
+        if self.refuses == "markdown" and "markdown" in body:
+            return error(304036, "无Markdown模板权限")
+        if self.refuses == "links" and "://" in text:
+            return error(40054010, "不允许发送URL")
+        if body["msg_type"] == 6:
+            self.must(chat != self.room, "a group has no typing sign")
+            self._keys[key], self.typing = None, self.typing + 1
+            return web.json_response({})
+        more = {"buttons": [button["action"]["data"] for button in buttons]}
+        more["file"] = self.upload if body["msg_type"] == 7 else None
+        more["quote"] = body.get("message_reference", {}).get("message_id")
+
+        def answer(id):
+            return {"id": id, "timestamp": 1, "ext_info": {"ref_idx": self.index_of(id)}}
+
+        response = self.answer_send(request, chat, text, answer, key, **more)
         self.replies[cited] += bool(cited) and response.status == 200
         self.unprompted += not cited
         return response
 
     def event(self, m):
-        author = {"id": m.user, "member_openid" if m.group else "user_openid": m.user, "bot": m.bot}
+        """A button types its command, so a press is a message like any other."""
+        author = self.user(m.user, m.bot) | {"member_openid" if m.group else "user_openid": m.user}
         event = {"id": m.id, "author": author, "content": f" {m.text}", "timestamp": "2027-01-01T08:00:00+08:00"}
+        event["message_scene"] = {"source": "default", "ext": [f"msg_idx={self.index_of(m.id)}"]}
+        if m.reply_to:
+            event["message_scene"]["ext"].append(f"ref_msg_idx={self.index_of(m.reply_to)}")
+            event |= {"message_type": 103, "msg_elements": [{"content": self.find(m.reply_to).text}]}
         if m.file:
-            kind = "voice" if m.file[0].endswith(".ogg") else "file"
-            event["attachments"] = [{"content_type": kind, "filename": m.file[0], "url": f"{self.url}/files/{m.id}"}]
+            file = {"content_type": "file", "filename": m.file[0], "url": f"{self.url}/files/{m.id}"}
+            voice = m.file[0].endswith(".ogg") and {"content_type": "voice", "asr_refer_text": m.file[1].decode()}
+            event["attachments"] = [file | (voice or {})]
         if not m.group:
             return "C2C_MESSAGE_CREATE", event
-        return "GROUP_AT_MESSAGE_CREATE" if m.mention == self.me else "GROUP_MESSAGE_CREATE", event | {
-            "group_openid": m.chat
-        }
+        if m.mention:
+            event["content"] = f"<@{m.mention}> {m.text}"
+            event["mentions"] = [self.user(m.mention) | {"is_you": m.mention == self.me}]
+        return "GROUP_MESSAGE_CREATE", event | {"group_openid": m.chat}
+
+
+def error(code, message, status=400):
+    return web.json_response({"err_code": code, "message": message}, status=status)

@@ -84,7 +84,7 @@ class Post(Platform):
             )
         except Refused as refusal:
             return "550 No such user" if refusal.args[0] == "closed" else "451 Try again later"
-        sent.id = str(letter["Message-ID"])
+        sent.id, sent.quote = str(letter["Message-ID"]), letter["In-Reply-To"]
         self.letters.append(letter)
         if lost:
             server.transport.close()

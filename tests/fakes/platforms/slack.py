@@ -12,7 +12,8 @@ class Slack(Platform):
 
     name, bold = "slack", "*bold*"
     me, owner, member, stranger, room = "U900", "U1001", "U2002", "U3003", "C5005"
-    has_buttons = has_edits = True
+    has_buttons = has_edits = has_threads = True
+    has_quotes = False
     upload = None
 
     def new_id(self):
@@ -47,6 +48,7 @@ class Slack(Platform):
         ):
             return web.json_response({"ok": False, "error": "invalid_auth"})
         self.must(not re.search("<[!@]", fields.get("text", "")), "the text holds a mention")
+        self.must(len(fields.get("text", "").encode()) <= 4000, "the text is longer than an edit may be")
         if method == "chat.postMessage":
             return self._post(request, fields)
         if method == "files.completeUploadExternal":
@@ -60,11 +62,9 @@ class Slack(Platform):
         blocks = json.loads(blocks) if isinstance(blocks, str) else blocks
         sections = [block["text"] for block in blocks if block["type"] == "section"]
         self.must(all(s["verbatim"] and len(s["text"]) <= 3000 for s in sections), "a section is parsed or too long")
-        self.must(len(fields["text"]) <= 4000, "the text is too long")
         buttons = [button["value"] for block in blocks for button in block.get("elements", [])]
-        return self.answer_send(
-            request, fields["channel"], fields["text"], lambda id: {"ok": True, "ts": id}, buttons=buttons
-        )
+        more = {"buttons": buttons, "thread": fields.get("thread_ts")}
+        return self.answer_send(request, fields["channel"], fields["text"], lambda id: {"ok": True, "ts": id}, **more)
 
     def _answer(self, method, fields):
         match method:
@@ -77,7 +77,7 @@ class Slack(Platform):
             case "files.getUploadURLExternal":
                 return {"upload_url": f"{self.url}/upload", "file_id": "F1"}
             case "conversations.history" | "conversations.replies":
-                here = [m for m in self.history(fields["channel"]) if m.reply_to == fields.get("ts")]
+                here = [m for m in self.history(fields["channel"]) if (m.thread or m.reply_to) == fields.get("ts")]
                 later, start = [m for m in reversed(here) if m.id > fields["oldest"]], int(fields.get("cursor", 0))
                 more = {"next_cursor": str(start + 15) if later[start + 15 :] else ""}
                 return {"messages": [self._message(m) for m in later[start : start + 15]], "response_metadata": more}
@@ -126,4 +126,7 @@ class Slack(Platform):
                 "subtype": "file_share",
                 "files": [{"name": m.file[0], "url_private": f"{self.url}/files/{m.id}"} | voice],
             }
-        return message | ({"bot_id": "B1"} if m.bot else {}) | ({"thread_ts": m.reply_to} if m.reply_to else {})
+        if replies := sum(other.thread == m.id for other in self.log):
+            message |= {"reply_count": replies, "thread_ts": m.id}
+        thread = m.thread or m.reply_to
+        return message | ({"bot_id": "B1"} if m.bot else {}) | ({"thread_ts": thread} if thread else {})

@@ -19,7 +19,7 @@ def failure(status, description, **parameters):
 
 class Telegram(Platform):
     name, room, bold = "telegram", "-5005", "<b>bold</b>"
-    has_buttons = has_edits = True
+    has_buttons = has_edits = has_threads = True
     token = f"900:{SECRET}"
     confirmed = 0
     rejects_markup = False
@@ -83,7 +83,10 @@ class Telegram(Platform):
             return {"ok": True, "result": {"message_id": int(id), "date": 1, "chat": self._chat(chat)}}
 
         file = fields.get("photo") or fields.get("document")
-        return self.answer_send(request, chat, fields.get("text", ""), answer, buttons=buttons, file=file)
+        topic, reply = fields.get("message_thread_id"), fields.get("reply_parameters", {})
+        quote = (json.loads(reply) if isinstance(reply, str) else reply).get("message_id")
+        where = {"thread": topic and str(topic), "quote": quote and str(quote)}
+        return self.answer_send(request, chat, fields.get("text", ""), answer, buttons=buttons, file=file, **where)
 
     async def _updates(self, fields):
         if int(fields.get("offset", 0)) > self.confirmed:
@@ -114,11 +117,13 @@ class Telegram(Platform):
             file = {"file_id": m.id, "file_unique_id": m.id}
             voice = m.file[0].endswith(".ogg")
             message |= {"voice": file | {"duration": 1}} if voice else {"document": file | {"file_name": m.file[0]}}
-        if m.reply_to:
-            original = self.find(m.reply_to)
+        if m.thread:
+            message |= {"message_thread_id": int(m.thread), "is_topic_message": True}
+        if above := m.reply_to or m.thread:  # all in a topic comes as a reply to its start
+            original = self.find(above)
             author = self._user(getattr(original, "user", self.me))
             message["reply_to_message"] = message | {
-                "message_id": int(m.reply_to),
+                "message_id": int(above),
                 "from": author,
                 "text": original.text,
             }

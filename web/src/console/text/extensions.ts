@@ -46,6 +46,7 @@ export default {
     alive: ['last sign of life {gap}', '最近响应：{gap}'],
     waiting: ['{n} waiting to be sent', '{n} 条待发送'],
     lastError: ['Last error: {error}', '上次错误：{error}'],
+    skipped: ['Not read: {n}, last {gap}', '未能读取 {n} 次，最近：{gap}'],
     webhook: ['Webhook address (it must be reachable from the platform):', '回调地址（平台必须能访问到）：'],
     moreSettings: ['More settings', '更多设置'],
     testAndSave: ['Test and save', '测试并保存'],

@@ -38,6 +38,10 @@ const facts = computed(() => {
       <p class="hint">{{ facts.join(' · ') }}</p>
       <p v-if="channel.status?.error" class="text-[13px] wrap-anywhere text-accent-ink">{{ channel.status.error }}</p>
       <p v-else-if="channel.status?.last_error" class="hint wrap-anywhere">{{ t('channels.lastError', { error: channel.status.last_error }) }}</p>
+      <p v-for="{ reason, detail, count, at } in channel.status?.skipped" :key="reason" class="mt-1.5 text-[13px] wrap-anywhere">
+        <StatusBadge tone="warn">{{ t('channels.skipped', { n: count, gap: relative(at) }) }}</StatusBadge> {{ reason }}
+        <span class="hint block">{{ detail }}</span>
+      </p>
     </div>
     <div class="ml-auto flex items-center gap-1.5">
       <AppButton v-if="!channel.owners.length" small @click="$emit('open', 'pair')">{{ t('channels.pair') }}</AppButton>

@@ -1,8 +1,6 @@
-"""E-mail: IMAP in, SMTP out. `From` can be forged, so a letter counts only if the provider has vouched for it."""
+"""E-mail: IMAP in, SMTP out."""
 
 import asyncio
-import logging
-import re
 import smtplib
 import socket
 import time
@@ -16,25 +14,24 @@ from typing import Annotated, Any
 import msgspec
 
 from mudbug import plugins
+from mudbug.channels.mail import letters
 from mudbug.channels.markup import PLAIN
 from mudbug.config.schema import SECRET, ChannelSettings, Mail, doc
 from mudbug.core.channel import (
+    Arrival,
     BadCredentials,
     Capabilities,
     Channel,
     Guide,
     NotSent,
     Outgoing,
-    Received,
     RemoteFile,
+    Skipped,
     Undeliverable,
 )
 from mudbug.tasks import backoff
 
-log = logging.getLogger(__name__)
-
 BATCH = 20
-_QUOTE = re.compile(r"^(?:>|On .*\n?.*wrote:$|在.*写道[：:]|-{3,} ?(?:Original Message|原始邮件))", re.MULTILINE)
 
 
 class EmailSettings(ChannelSettings, kw_only=True):
@@ -113,8 +110,8 @@ class Email(Channel[EmailSettings]):
             "Subject": f"Re: {to.thread}" if to.thread else "Mudbug",
         }
         headers |= {"Message-ID": id, "Date": formatdate(localtime=True), "Auto-Submitted": "auto-replied"}
-        if to.reply_to and to.reply_to.startswith("<"):
-            headers |= dict.fromkeys(("In-Reply-To", "References"), to.reply_to)
+        if answered := next((id for id in (part.quote, to.reply_to) if id and id.startswith("<")), None):
+            headers |= dict.fromkeys(("In-Reply-To", "References"), answered)
         for name, value in headers.items():
             letter[name] = " ".join(value.split())
         letter.set_content(part.text, cte="quoted-printable")
@@ -159,63 +156,21 @@ class Email(Channel[EmailSettings]):
         finally:
             smtp.close()
 
-    def _fetch(self, imap: Any, place: Place) -> list[Received]:
+    def _fetch(self, imap: Any, place: Place) -> list[Arrival]:
         """Moves the place. A search for `n:*` finds the last letter even if it is below n."""
         since = datetime.fromtimestamp(max(place.began, time.time() - 7 * 86_400), UTC)
         rescan = [] if place.uid else ["SINCE", (since - timedelta(days=1)).date()]
         uids = sorted(uid for uid in imap.search(["UID", f"{place.uid + 1}:*", *rescan]) if uid > place.uid)[:BATCH]
-        messages = []
+        messages, mailbox, settings = list[Arrival](), self._mail[0], self.settings
         for uid, found in sorted(imap.fetch(uids, ["BODY.PEEK[]", "INTERNALDATE"]).items()):
             try:
                 if found[b"INTERNALDATE"].timestamp() >= place.began - 120:  # the server's clock may differ
-                    messages += self._read(self._mail[0].parse(found[b"BODY[]"]), uid, place.validity)
+                    letter = mailbox.parse(found[b"BODY[]"])
+                    messages.append(letters.read(letter, uid, place.validity, settings.authserv_id, settings.address))
             except (ValueError, LookupError, AttributeError) as error:
-                log.warning("The letter %s cannot be read, and stays in the mailbox: %r", uid, error)
+                messages.append(Skipped("A letter cannot be read, and stays in the mailbox.", f"UID {uid}: {error!r}"))
         place.uid = max(uids, default=place.uid)
         return messages
-
-    def _read(self, letter: EmailMessage, uid: int, validity: int) -> list[Received]:
-        senders = [address for header in letter.get_all("From", []) for address in header.addresses]
-        if len(senders) != 1 or not vouched(letter, self.settings.authserv_id, senders[0].domain.lower()):
-            log.warning(
-                "Ignored a letter from %r: %s does not vouch for it.", letter["From"], self.settings.authserv_id
-            )
-            return []
-        sender, subject, replied = senders[0].addr_spec.lower(), str(letter["Subject"] or ""), letter["In-Reply-To"]
-        text = self._mail[0].text_of(letter).replace("\r\n", "\n")
-        cut = _QUOTE.search(text) if replied else None
-        own, quoted = (text[: cut.start()], text[cut.start() :]) if cut and text[: cut.start()].strip() else (text, "")
-        files = enumerate(letter.iter_attachments())
-        message = Received(
-            id=str(letter["Message-ID"] or f"{validity}:{uid}").strip(),
-            user=sender,
-            chat=sender,
-            text=(own if replied or own.startswith("/") else f"{subject}\n\n{own}").strip(),
-            user_name=senders[0].display_name,
-            thread=re.sub(r"^(?:(?:re|回复)[:：]\s*)+", "", subject, flags=re.IGNORECASE)[:200],
-            reply_to=replied and str(replied).strip(),
-            quoted=quoted,
-            files=[RemoteFile(f"{uid}:{index}", part.get_filename() or "file") for index, part in files],
-            bot=_is_automatic(letter) or sender == self.settings.address.lower(),
-        )
-        return [message]
-
-
-def vouched(letter: EmailMessage, server: str, domain: str) -> bool:
-    """Only the topmost verdict is the provider's own. Its quotes and comments may hold the sender's words."""
-    verdict = str(letter["Authentication-Results"] or "").lower()
-    origin, *results = re.sub(r'"(?:\\.|[^"\\])*"|\((?:\\.|[^()\\])*\)', "", verdict).split(";")
-    passed = (
-        rf"\s*(?:dmarc=pass\s(?:.*\s)?header\.from=|dkim=pass\s(?:.*\s)?header\.(?:d=|i=\S*@)){re.escape(domain)}(?!\S)"
-    )
-    return origin.split()[:1] == [server.lower()] and any(re.match(passed, result) for result in results)
-
-
-def _is_automatic(letter: EmailMessage) -> bool:
-    bulk = (
-        str(letter["Precedence"]).lower() in ("bulk", "list", "junk") or letter["List-Id"] or letter["List-Unsubscribe"]
-    )
-    return bool(bulk) or str(letter["Auto-Submitted"] or "no").lower() != "no" or letter["Return-Path"] == "<>"
 
 
 def _start(imap: Any, cursor: str | None) -> Place:
