@@ -89,6 +89,18 @@ def test_a_picture_cannot_break_a_model_that_is_blind(gateway, model):
     model.respond = lambda request: Fail(400) if "image_url" in json.dumps(request) else "I cannot see it."
     picture = gateway.request("POST", "/api/files?name=dot.png", content=PNG).json()["path"]
     assert gateway.ask("look", attachments=[picture]) == gateway.ask("and now?") == "I cannot see it."
+    assert f"You cannot see {picture}: this model takes no pictures" in json.dumps(model.requests[-1])
+
+
+def test_the_model_is_told_of_a_picture_too_large_to_send(gateway, model):
+    small, large = (
+        gateway.request("POST", "/api/files?name=photo.png", content=PNG + bytes(more)).json()["path"]
+        for more in (0, 5 * 2**20)
+    )
+    gateway.ask("look", attachments=[small, large])
+    picture, words = model.requests[-1]["messages"][-1]["content"]
+    assert picture["type"] == "image_url"
+    assert (f"cannot see {small}" in words["text"], f"cannot see {large}" in words["text"]) == (False, True)
 
 
 def test_names_resolve_directly_then_by_alias_then_by_provider(fresh, model):

@@ -25,7 +25,7 @@ from mudbug.home import Home
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.3
+POLL_SECONDS = 0.5
 MAX_BYTES = 256 * 2**10  # of config.toml, and of .env
 # Libraries and child processes look for these in the environment, so those in .env are put there at the start.
 NETWORK_VARIABLES = ("HF_ENDPOINT", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")

@@ -121,7 +121,7 @@ class Resolver:
         with suppress(aiohttp.ClientError, TimeoutError, msgspec.DecodeError, StopIteration):
             async with self._http.get(
                 f"{provider.base_url.rstrip('/')}/models",
-                headers={"Authorization": f"Bearer {provider.api_key}"} if provider.api_key else {},
+                headers=provider.bearer,
                 proxy=proxy_for(provider.base_url),
                 timeout=aiohttp.ClientTimeout(total=2),
             ) as response:

@@ -74,7 +74,7 @@ class Router:
 
     async def complete_on(self, target: Target, request: Request, emit: Emit) -> AssistantMessage:
         """With retries, but no other model."""
-        request = replace(request, images=await images.load(request)) if target.facts.vision else request
+        request = await images.attach(request, target.facts.vision)
         pauses = iter([pause for pause, _ in zip(backoff(0.5, 8), range(RETRIES), strict=False)])
         while True:
             await self._meter.check(request, target)
@@ -119,8 +119,7 @@ async def _wait(error: ModelError, pauses: Iterator[float]) -> bool:
 def _plainer(request: Request, error: ModelError) -> Request | None:
     """Without what a model may not support, so that one picture or setting cannot break a session for good."""
     if request.images:
-        note = "\n[You cannot see the attached pictures. Say so if it matters.]"
-        return replace(request, images={}, system=request.system + note)
+        return images.withhold(request)
     if request.think and re.search("think|reasoning|effort", str(error), re.IGNORECASE):
         return replace(request, think=None)
     return None

@@ -152,10 +152,11 @@ class Sieve:
             self._open_quote(marker, starts_line)
 
     def _open_quote(self, marker: str, starts_line: bool) -> None:
+        run = f"(?<!{marker[0]}){marker[0]}{{{len(marker)}}}"
         if marker.startswith("```") or (marker.startswith("~~~") and starts_line):
-            self._quote_end, self._mode = f"{marker}+", self._quote
+            self._quote_end, self._mode = f"{run}{marker[0]}*", self._quote
         elif marker[0] == "`" or (marker == ">" and starts_line):
-            self._quote_end, self._mode = "\n" if marker == ">" else f"(?<!`){marker}(?!`)|\n", self._quote
+            self._quote_end, self._mode = "\n" if marker == ">" else f"{run}(?!`)|\n", self._quote
 
     def _quote(self, ended: bool) -> bool:
         settled = self._settled(ended)

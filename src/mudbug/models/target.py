@@ -35,6 +35,10 @@ class Provider(Struct, frozen=True, kw_only=True):
     quota: str = ""  # a pattern for its own way of saying that the money has run out
     not_quota: str = ""  # and for what only sounds like it
 
+    @property
+    def bearer(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
+
 
 @dataclass(frozen=True)
 class Target:
@@ -59,7 +63,7 @@ class Target:
 
     @property
     def bearer(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.provider.api_key}"} if self.provider.api_key else {}
+        return self.provider.bearer
 
     def finish(
         self, body: dict[str, Any], think: Think | None, usual: Mapping[Think, dict[str, Any]]

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -14,7 +13,7 @@ from mudbug.core.errors import ModelError, MudbugError
 from mudbug.core.events import AssistantMessage, Progress
 from mudbug.core.model import Emit, Request
 from mudbug.home import Home
-from mudbug.models import chat_completions
+from mudbug.models import chat_completions, images
 from mudbug.models.local.weights import CHOICES, TINY, TINY_NOTICE
 from mudbug.models.target import Target
 
@@ -36,7 +35,7 @@ class LocalProtocol:
             pass
 
     async def complete(self, target: Target, request: Request, emit: Emit) -> AssistantMessage:
-        chunks = self._chunks(target.model, chat_completions.encode(target, replace(request, images={})), emit)
+        chunks = self._chunks(target.model, chat_completions.encode(target, images.withhold(request)), emit)
         message = await chat_completions.decode(target, chunks, emit)
         message.model = f"{target.provider_name}/{self.loaded}"
         return message
