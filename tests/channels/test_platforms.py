@@ -44,6 +44,7 @@ def test_an_event_that_cannot_be_read_blocks_nothing_and_the_owner_sees_it(fresh
     platform.deliver("half an emoji \ud83e")
     assert wait_for(lambda: platform.texts) == ["Echo: half an emoji ?"]
     assert re.search("telegram +1 .*cannot read", fresh.cli("channels").stdout)
+    assert "格式无法识别" in fresh.request("GET", "/api/status", headers={"Accept-Language": "zh-CN"}).text
 
 
 def test_each_part_on_qq_has_its_own_number_and_a_fifth_goes_unprompted(model, join):
@@ -77,14 +78,14 @@ def test_a_thread_is_backfilled(fresh, join, kind):
     root = platform.deliver("first", **here)
     platform.deliver("a post\nof two lines")
     wait_for(lambda: "Echo: of two lines" in platform.texts)
+    older = platform.deliver("an older subject", group=True)
     ask(platform, "third", thread=root.id, **here)
     wait_for(lambda: health(fresh, platform)["waiting"] == 0)
     fresh.kill()
     missed = {"Echo: meanwhile": root.id}
     platform.deliver("meanwhile", thread=root.id, **here)
     if kind is Slack:  # whose history tells which messages have threads
-        missed["Echo: anew"] = platform.deliver("a new subject", group=True).id
-        platform.deliver("anew", thread=missed["Echo: anew"], **here)
+        missed["Echo: anew"] = platform.deliver("anew", thread=older.id, **here).thread
     fresh.start()
     wait_for(lambda: len(platform.sent) >= 3 + len(missed))
     assert {sent.text: sent.thread for sent in platform.sent[3:]} == missed

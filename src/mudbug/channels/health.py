@@ -8,13 +8,14 @@ from typing import Any
 
 import msgspec
 
-from mudbug.api.status import ChannelState, ChannelStatus
+from mudbug.api.status import ChannelState, ChannelStatus, SkippedKind
 from mudbug.channels.intake import ChannelIntake
 from mudbug.channels.queues import explain
 from mudbug.channels.routing import common_settings, tell_elsewhere
 from mudbug.core.channel import BadCredentials, Channel, NotSent
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import now
+from mudbug.core.language import say
 from mudbug.plugins import Services
 from mudbug.safety.secrets import Secrets
 from mudbug.store import channels, outbox
@@ -34,7 +35,10 @@ async def status_of(db: Database, name: str) -> ChannelStatus:
     status = msgspec.json.decode(report, type=ChannelStatus) if report else ChannelStatus("stopped", now())
     status.received_at = to_time(float(received)) if received else None
     status.waiting, status.failed = await outbox.counts(db, name)
-    status.skipped = await channels.skipped(db, name)
+    status.skipped = [
+        SkippedKind(say(*tally.latest.reason), tally.latest.detail, to_time(tally.at), tally.count)
+        for tally in await channels.skipped(db, name)
+    ]
     return status
 
 
@@ -110,5 +114,8 @@ class Connection:
         overdue = status.state == "refused" or (now() - status.since).total_seconds() > grace
         if status.error and overdue and not self._told:
             self._told = True
-            text = f"⚠️ {self._channel.guide.title} is down, and Mudbug keeps trying. {status.error}"
-            tell_elsewhere(tx, self._services, self._name, text)
+            title = self._channel.guide.title
+            english = f"⚠️ {title} is down, and Mudbug keeps trying. {status.error}"
+            tell_elsewhere(
+                tx, self._services, self._name, english, f"⚠️ {title} 已断开，小龙虾会一直重试。{status.error}"
+            )

@@ -19,7 +19,7 @@ from mudbug.safety.secrets import Secrets
 from mudbug.store import channels, outbox
 from mudbug.store.database import Database, Transaction, to_json
 
-GAP = "was disconnected, and messages sent meanwhile may be lost."
+GAP = ("It was disconnected, and messages sent meanwhile may be lost.", "连接曾中断，其间的消息可能已丢失。")
 BACKFILLED_CHATS = 40  # within what platforms allow in a minute
 
 
@@ -38,7 +38,9 @@ class ChannelIntake:
 
     async def positions(self) -> dict[Address, str]:
         found = await channels.notes(self._db, self._name, f"at:{self._account}:", BACKFILLED_CHATS)
-        return {msgspec.json.decode(place, type=Address): position for place, position in found.items()}
+        places = {msgspec.json.decode(place, type=Address): position for place, position in found.items()}
+        chats = {Address(place.channel, place.chat): position for place, position in reversed(places.items())}
+        return chats | places  # a chat that has written only in threads is read from the latest of them
 
     async def accept(self, arrivals: Sequence[Arrival], cursor: str | None = None) -> None:
         messages = [one for one in arrivals if isinstance(one, Received)]
@@ -72,12 +74,15 @@ class ChannelIntake:
         def tell(tx: Transaction) -> None:
             if not (last := channels.note(tx, self._name, "received")):
                 return
-            when = datetime.fromtimestamp(float(last), self._services[Settings].zone)
-            detail = f"The last before that came {when:%a %H:%M}."
-            channels.skip(tx, self._name, Skipped(f"It {GAP}", detail))
+            zone = self._services[Settings].zone
+            when = f"{datetime.fromtimestamp(float(last), zone):%Y-%m-%d %H:%M}"
+            channels.skip(tx, self._name, Skipped(GAP, f"{when} – {datetime.now(zone):%H:%M}"))
             if not channels.note(tx, self._name, "gap"):
                 channels.set_note(tx, self._name, "gap", "told", 3600)
-                tell_elsewhere(tx, self._services, self._name, f"⚠️ {self._name} {GAP} {detail}")
+                english = f"⚠️ {self._name}: {GAP[0]} The last before that came at {when}."
+                tell_elsewhere(
+                    tx, self._services, self._name, english, f"⚠️ {self._name}：{GAP[1]}此前最后一条在 {when}。"
+                )
 
         await self._db.write(tell)
 

@@ -30,7 +30,10 @@ from mudbug.core.messages import Address
 EVENTS = {"types": ["m.room.message", "m.room.encrypted", "m.room.member"]}
 NOTHING: Json = {"types": []}
 FILTER = {"presence": NOTHING, "account_data": NOTHING, "room": {"timeline": EVENTS | {"limit": 50}, "state": NOTHING}}
-SEALED = "A message was in an encrypted room. Its sender is told to use one without encryption."
+SEALED = (
+    "A message was in an encrypted room. Its sender is told to use one without encryption.",
+    "有消息来自加密房间，已请对方改用不加密的房间。",
+)
 ENCRYPTED = (
     "I cannot read encrypted rooms. Invite me to one without encryption. 我无法读取加密房间，请新建一个不加密的房间。"
 )
@@ -150,7 +153,7 @@ class Matrix(WebChannel[MatrixSettings]):
             events, back = [*reversed(page["chunk"]), *events], page["chunk"] and page.get("end")
         invited = max((index for index, event in enumerate(events) if self._invites_us(event)), default=-1)
         events = [event for event in events[invited + 1 :] if event["sender"] != self._me]
-        sealed = [Skipped(SEALED, f"{e['sender']} in {room}") for e in events if e["type"] == "m.room.encrypted"]
+        sealed = [Skipped(SEALED, f"{e['sender']} · {room}") for e in events if e["type"] == "m.room.encrypted"]
         if sealed:
             with suppress(Undeliverable):  # the key makes it once an hour
                 await self._put(room, f"sealed-{time.time() // 3600:.0f}", {"msgtype": "m.notice", "body": ENCRYPTED})

@@ -33,8 +33,9 @@ def common_settings(services: Services, channel: str) -> ChannelSettings:
     return msgspec.convert(known, ChannelSettings, strict=False)
 
 
-def tell_elsewhere(tx: Transaction, services: Services, channel: str, text: str) -> None:
+def tell_elsewhere(tx: Transaction, services: Services, channel: str, english: str, chinese: str) -> None:
     """Where the owner last wrote in private, this channel aside."""
     others = [identity for identity in services[People].owner_identities() if not identity.startswith(f"{channel}:")]
     session = sessions.latest_private(tx, others) or session_key("main")
+    text = chinese if services[Inbox].owners_language(tx) == "zh" else english
     services[Inbox].put(tx, Incoming(session=session, sender=LOCAL_OWNER, text=text, origin="delivered"))

@@ -2,6 +2,7 @@
 
 import html
 import re
+import time
 from typing import Annotated
 
 import msgspec
@@ -11,6 +12,7 @@ from mudbug.channels.sockets import connect, every, frames
 from mudbug.channels.web import Json, WebChannel, bearer, present, tolerant
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import (
+    CATCH_UP_SECONDS,
     Arrival,
     BadCredentials,
     Capabilities,
@@ -146,19 +148,23 @@ class Slack(WebChannel[SlackSettings]):
         return body
 
     async def _since(self, address: Address, position: str) -> list[Arrival]:
-        events = await self._history(address.chat, address.thread, position)
-        for parent in [event for event in events if event.get("reply_count") and not address.thread]:
-            events += await self._history(address.chat, parent["ts"], parent["ts"])
-        return [one for event in sorted(events, key=lambda e: e["ts"]) for one in self._message(event, address.chat)]
+        """A chat's history leaves replies out, but its latest page tells which threads have new ones."""
+        chat, after = address.chat, max(position, f"{time.time() - CATCH_UP_SECONDS:.6f}")
+        events = await self._history(chat, address.thread, after)
+        for parent in [event for event in events if event.get("latest_reply", "") > after and not address.thread]:
+            events += await self._history(chat, parent["ts"], after)
+        missed = sorted((event for event in events if event["ts"] > after), key=lambda event: event["ts"])
+        return [message for event in missed for message in self._message(event, chat)]
 
     async def _history(self, chat: str, thread: str | None, after: str) -> list[Json]:
         method = "conversations.replies" if thread else "conversations.history"
-        fields, events = present(channel=chat, ts=thread, oldest=after, limit=200), list[Json]()
+        fields, events = present(channel=chat, ts=thread, oldest=thread and after, limit=200), list[Json]()
         while True:
             page = await self._call(method, fields)
             self.intake.alive()
-            events += [event for event in page["messages"] if event["ts"] > after]
-            if not (more := page.get("response_metadata", {}).get("next_cursor")):
+            events += page["messages"]
+            more = page.get("response_metadata", {}).get("next_cursor")
+            if not more or (not thread and any(event["ts"] <= after for event in page["messages"])):
                 return events
             fields["cursor"] = more
 

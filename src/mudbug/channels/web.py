@@ -35,7 +35,11 @@ P = ParamSpec("P")
 S = TypeVar("S", bound=ChannelSettings)
 Json = dict[str, Any]
 
-NO_HISTORY = "A chat's history was refused, so what it had during a disconnection was not fetched."
+NO_HISTORY = (
+    "A chat's history was refused, so what it had during a disconnection was not fetched.",
+    "平台拒绝提供某个会话的历史记录，断线期间的消息未能补取。",
+)
+UNKNOWN_FORM = ("An event was in a form that Mudbug cannot read.", "收到一个格式无法识别的事件。")
 TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15)  # callers set the deadline
 
 
@@ -142,7 +146,7 @@ def tolerant(read: Callable[P, Received | None]) -> Callable[P, list[Arrival]]:
             found = json.dumps(msgspec.to_builtins(read(*arguments, **options), str_keys=True), ensure_ascii=False)
             message = msgspec.json.decode(found.encode(errors="replace"), type=Received | None)
         except (LookupError, TypeError, ValueError, AttributeError, msgspec.ValidationError) as error:
-            return [Skipped("An event was in a form that Mudbug cannot read.", f"{read.__qualname__}: {error!r}")]
+            return [Skipped(UNKNOWN_FORM, f"{read.__qualname__}: {error!r}")]
         return [message] if message else []
 
     return reading

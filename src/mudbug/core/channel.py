@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 S = TypeVar("S")
 
 RESENT = "(↻ maybe sent already) "
+CATCH_UP_SECONDS = 7 * 86_400  # no history is read further back, for older repeats would not be recognised
 MAX_FILE_BYTES = 50 * 2**20  # of one that comes in
 
 
@@ -91,7 +92,7 @@ class Received(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Skipped(Struct, frozen=True):
     """Something came, or may have, that cannot be answered. The owner sees it in the channel's status."""
 
-    reason: str  # the same words for all of its kind
+    reason: tuple[str, str]  # in English and in Chinese; the same words for all of its kind
     detail: str = ""
 
 

@@ -4,9 +4,7 @@ import time
 
 import msgspec
 
-from mudbug.api.status import SkippedKind
 from mudbug.core.channel import Received, Skipped
-from mudbug.core.events import now
 from mudbug.store.database import Database, Transaction, to_json
 
 KEPT_SECONDS = 8 * 86_400  # longer than any platform goes on redelivering
@@ -69,21 +67,27 @@ async def notes(db: Database, channel: str, prefix: str, limit: int) -> dict[str
     return {name[len(prefix) :]: value for name, value in await db.read(sql, channel, len(prefix), prefix, limit)}
 
 
+class Tally(msgspec.Struct):
+    latest: Skipped
+    at: float
+    count: int
+
+
 def skip(tx: Transaction, channel: str, one: Skipped) -> None:
     """They are counted by their reason, so that a flood of them takes no more room."""
-    kinds = _kinds(note(tx, channel, "skipped"))
-    before = sum(kind.count for kind in kinds if kind.reason == one.reason)
-    latest = SkippedKind(one.reason, " ".join(one.detail.split())[:300], now(), before + 1)
-    set_note(tx, channel, "skipped", to_json([latest, *(kind for kind in kinds if kind.reason != one.reason)]))
+    tallies = _tallies(note(tx, channel, "skipped"))
+    others = [tally for tally in tallies if tally.latest.reason != one.reason]
+    count = 1 + sum(tally.count for tally in tallies if tally not in others)
+    latest = Skipped(one.reason, " ".join(one.detail.split())[:300])
+    set_note(tx, channel, "skipped", to_json([Tally(latest, time.time(), count), *others]))
 
 
-async def skipped(db: Database, channel: str) -> list[SkippedKind]:
-    return _kinds(await read_note(db, channel, "skipped"))
+async def skipped(db: Database, channel: str) -> list[Tally]:
+    return _tallies(await read_note(db, channel, "skipped"))
 
 
-def _kinds(stored: str | None) -> list[SkippedKind]:
-    kinds = msgspec.json.decode(stored or "[]", type=list[SkippedKind])
-    return [kind for kind in kinds if kind.at.timestamp() > time.time() - KEPT_SECONDS]
+def _tallies(stored: str | None) -> list[Tally]:
+    return [one for one in msgspec.json.decode(stored or "[]", type=list[Tally]) if one.at > time.time() - KEPT_SECONDS]
 
 
 def said(chat: str, id: str) -> str:

@@ -14,6 +14,7 @@ from aiohttp import web
 from tests.fakes.server import FakeServer, until_set
 
 SECRET = "fake-secret-5c1e9a7b30"
+EPOCH = int(time.time())  # for ids and times that must not look old
 RETRY_SECONDS = 0.3
 
 

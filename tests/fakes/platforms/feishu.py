@@ -4,7 +4,7 @@ import re
 from aiohttp import web
 
 from mudbug.channels.feishu import protobuf
-from tests.fakes.platforms.base import RETRY_SECONDS, SECRET, Platform, fields_of
+from tests.fakes.platforms.base import EPOCH, RETRY_SECONDS, SECRET, Platform, fields_of
 
 
 def ok(**fields):
@@ -108,7 +108,7 @@ class Feishu(Platform):
         return {"items": items, "has_more": bool(later[start + 50 :]), "page_token": str(start + 50)}
 
     def _time(self, m):
-        return 1_800_000_000_000 + int(m.id[3:]) * 300
+        return EPOCH * 1000 + int(m.id[3:]) * 300
 
     def _item(self, m):
         message = self._message(m)

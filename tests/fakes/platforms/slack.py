@@ -4,7 +4,7 @@ import re
 
 from aiohttp import web
 
-from tests.fakes.platforms.base import SECRET, Platform, fields_of
+from tests.fakes.platforms.base import EPOCH, SECRET, Platform, fields_of
 
 
 class Slack(Platform):
@@ -17,7 +17,7 @@ class Slack(Platform):
     upload = None
 
     def new_id(self):
-        return f"1800000000.{super().new_id()}"
+        return f"{EPOCH}.{super().new_id()}"
 
     def chat_with(self, user):
         return f"D{user}"
@@ -78,7 +78,10 @@ class Slack(Platform):
                 return {"upload_url": f"{self.url}/upload", "file_id": "F1"}
             case "conversations.history" | "conversations.replies":
                 here = [m for m in self.history(fields["channel"]) if (m.thread or m.reply_to) == fields.get("ts")]
-                later, start = [m for m in reversed(here) if m.id > fields["oldest"]], int(fields.get("cursor", 0))
+                later, start = (
+                    [m for m in reversed(here) if m.id > fields.get("oldest", "")],
+                    int(fields.get("cursor", 0)),
+                )
                 more = {"next_cursor": str(start + 15) if later[start + 15 :] else ""}
                 return {"messages": [self._message(m) for m in later[start : start + 15]], "response_metadata": more}
         self.must(method == "chat.update", f"no method {method}")
@@ -126,7 +129,7 @@ class Slack(Platform):
                 "subtype": "file_share",
                 "files": [{"name": m.file[0], "url_private": f"{self.url}/files/{m.id}"} | voice],
             }
-        if replies := sum(other.thread == m.id for other in self.log):
-            message |= {"reply_count": replies, "thread_ts": m.id}
+        if replies := [other.id for other in self.log if other.thread == m.id]:
+            message |= {"latest_reply": max(replies), "thread_ts": m.id}
         thread = m.thread or m.reply_to
         return message | ({"bot_id": "B1"} if m.bot else {}) | ({"thread_ts": thread} if thread else {})

@@ -1,6 +1,7 @@
 """Feishu and Lark: the long connection in, cards out, and a backfill on every connection."""
 
 import json
+import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +15,7 @@ from mudbug.channels.sockets import connect, every, frames
 from mudbug.channels.web import Json, WebChannel, bearer, form
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import (
+    CATCH_UP_SECONDS,
     Arrival,
     BadCredentials,
     BadMarkup,
@@ -166,10 +168,12 @@ class Feishu(WebChannel[FeishuSettings]):
     async def _since(self, address: Address, position: str) -> list[Arrival]:
         """Newest first, since a thread's history cannot be asked for from a time."""
         kind, after, thread = position.split(":")
-        query = {"container_id_type": "thread" if thread else "chat", "container_id": thread or address.chat}
-        items = list[Json]()
+        query = {"container_id_type": "chat", "container_id": address.chat}
+        if address.thread:
+            query = {"container_id_type": "thread", "container_id": thread}
+        items, oldest = list[Json](), max(int(after), (time.time() - CATCH_UP_SECONDS) * 1000)
         async for item in self._items(MESSAGES, query | {"sort_type": "ByCreateTimeDesc", "page_size": "50"}):
-            if int(item["create_time"]) <= int(after):
+            if int(item["create_time"]) <= oldest:
                 break
             self.intake.alive()
             items.append(item)

@@ -18,6 +18,7 @@ from mudbug.channels.mail import letters
 from mudbug.channels.markup import PLAIN
 from mudbug.config.schema import SECRET, ChannelSettings, Mail, doc
 from mudbug.core.channel import (
+    CATCH_UP_SECONDS,
     Arrival,
     BadCredentials,
     Capabilities,
@@ -32,6 +33,7 @@ from mudbug.core.channel import (
 from mudbug.tasks import backoff
 
 BATCH = 20
+BROKEN = ("A letter cannot be read, and stays in the mailbox.", "有一封邮件无法解析，仍留在邮箱里。")
 
 
 class EmailSettings(ChannelSettings, kw_only=True):
@@ -158,7 +160,7 @@ class Email(Channel[EmailSettings]):
 
     def _fetch(self, imap: Any, place: Place) -> list[Arrival]:
         """Moves the place. A search for `n:*` finds the last letter even if it is below n."""
-        since = datetime.fromtimestamp(max(place.began, time.time() - 7 * 86_400), UTC)
+        since = datetime.fromtimestamp(max(place.began, time.time() - CATCH_UP_SECONDS), UTC)
         rescan = [] if place.uid else ["SINCE", (since - timedelta(days=1)).date()]
         uids = sorted(uid for uid in imap.search(["UID", f"{place.uid + 1}:*", *rescan]) if uid > place.uid)[:BATCH]
         messages, mailbox, settings = list[Arrival](), self._mail[0], self.settings
@@ -168,7 +170,7 @@ class Email(Channel[EmailSettings]):
                     letter = mailbox.parse(found[b"BODY[]"])
                     messages.append(letters.read(letter, uid, place.validity, settings.authserv_id, settings.address))
             except (ValueError, LookupError, AttributeError) as error:
-                messages.append(Skipped("A letter cannot be read, and stays in the mailbox.", f"UID {uid}: {error!r}"))
+                messages.append(Skipped(BROKEN, f"UID {uid}: {error!r}"))
         place.uid = max(uids, default=place.uid)
         return messages
 

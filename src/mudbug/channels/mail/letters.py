@@ -13,7 +13,10 @@ def read(letter: EmailMessage, uid: int, validity: int, server: str, me: str) ->
 
     senders = [address for header in letter.get_all("From", []) for address in header.addresses]
     if len(senders) != 1 or not vouched(letter, server, senders[0].domain.lower()):
-        reason = f"A letter was ignored, because {server} does not vouch for its sender."
+        reason = (
+            f"A letter was ignored, because {server} does not vouch for its sender.",
+            f"有一封邮件被忽略，因为 {server} 没有证实它的发件人。",
+        )
         return Skipped(reason, f"From: {letter['From']}; Authentication-Results: {letter['Authentication-Results']}")
     sender, subject, replied = senders[0].addr_spec.lower(), str(letter["Subject"] or ""), letter["In-Reply-To"]
     text = mailbox.text_of(letter).replace("\r\n", "\n")

@@ -15,14 +15,22 @@ from mudbug.channels.onebot.link import Door, Link
 from mudbug.channels.sockets import Socket, connect
 from mudbug.channels.web import Json, WebChannel, bearer
 from mudbug.config.schema import SECRET, ChannelSettings, doc
-from mudbug.core.channel import Capabilities, Guide, NotSent, Outgoing, Rate, RemoteFile, Undeliverable
+from mudbug.core.channel import (
+    CATCH_UP_SECONDS,
+    Capabilities,
+    Guide,
+    NotSent,
+    Outgoing,
+    Rate,
+    RemoteFile,
+    Undeliverable,
+)
 from mudbug.core.errors import MudbugError
 
 CHAT_TYPES = {1: "private", 2: "group"}
 RECENT_CHATS = 100
 HISTORY_COUNTS = (20, 200, 2000)
 DISORDER_SECONDS = 10  # by which a message may be reported after a later one
-FURTHEST_SECONDS = 7 * 86_400  # within the time for which repeats are recognised
 
 
 class OneBotSettings(ChannelSettings, kw_only=True):
@@ -50,8 +58,10 @@ class OneBot(WebChannel[OneBotSettings]):
             ),
             ("Turn on its WebSocket server, with an access token.", "开启正向 WebSocket（服务器），并设置 token。"),
             (
-                "Or set reverse=true, and point its reverse WebSocket at the url that you give here.",
-                "也可以设置 reverse=true（反向连接），再让它的反向 WebSocket（客户端）连到这里填写的 url。",
+                "Or point its reverse WebSocket at the url that you give here, and turn `reverse` on: under More "
+                "settings, or with `mudbug channels add onebot reverse=true`.",
+                "也可以让它的反向 WebSocket（客户端）连到这里填写的 url，并在“更多设置”里打开反向连接，"
+                "或运行 `mudbug channels add onebot reverse=true`。",
             ),
         ],
     )
@@ -128,7 +138,7 @@ class OneBot(WebChannel[OneBotSettings]):
     async def _receive(self, link: Link, group: asyncio.TaskGroup) -> None:
         """The cursor is the time from which messages may be missing. It moves only once the gap is filled."""
         if cursor := await self.intake.cursor():
-            since = max(int(cursor), int(time.time()) - FURTHEST_SECONDS)
+            since = max(int(cursor), int(time.time()) - CATCH_UP_SECONDS)
             await self._catch_up(link, since)
             group.create_task(self._catch_up_again(link, since))
         else:
@@ -168,6 +178,6 @@ async def _history(link: Link, kind: str, chat: str, since: int) -> tuple[list[J
     with suppress(MudbugError):
         for count in HISTORY_COUNTS:
             before, found = found, (await link.call(action, **{target: int(chat)}, count=count))["messages"]
-            if reached := len(found) == len(before) or min(event["time"] for event in found) < since:
+            if reached := len(found) == len(before) or any(event["time"] < since for event in found):
                 break
     return sorted((event for event in found if event["time"] >= since), key=lambda event: event["time"]), reached
