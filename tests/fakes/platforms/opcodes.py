@@ -253,6 +253,7 @@ class QQ(Resumable):
         if self.replies[cited] >= (5 if chat == self.room else 4):
             return error(40034128, "被动回复时间或次数超限")
         if self.refuses == "markdown" and "markdown" in body:
+            self._keys[key] = None  # whether QQ does so is not known
             return error(304036, "无Markdown模板权限")
         if self.refuses == "links" and "://" in text:
             return error(40054010, "不允许发送URL")

@@ -33,6 +33,7 @@ INTENTS = 1 << 25
 TEXT, RICH, TYPING, MEDIA = 0, 2, 6, 7
 MENTION = "<(?=@|qqbot-)|@(?=everyone)"
 LABEL_CHARACTERS = 10
+NUMBERS = 32_000
 HASHED_START = 10_002_432  # bytes of a file that have a checksum of their own
 
 # Error codes
@@ -137,20 +138,29 @@ class QQ(ResumableChannel[QQSettings]):
 
     async def _send(self, part: Outgoing) -> str:
         chat = f"/v2/{'groups' if part.group else 'users'}/{part.address.chat}"
-        body: Json = {"msg_seq": part.number % 65_534 + 2}  # the first is the typing sign's
+        body: Json = {}
         if part.file:
             body |= {"msg_type": MEDIA, "media": {"file_info": await self._upload(chat, part.file)}}
         if (part.quote or "").startswith("REFIDX"):
             body["message_reference"] = {"message_id": part.quote}
-        if part.address.reply_to:
-            try:
-                return await self._post(chat, _words(part, "") | body | {"msg_id": part.address.reply_to})
-            except Refused as error:
-                if error.number == DUPLICATE:
-                    return ""
-                if error.number not in REPLIES_SPENT:
-                    raise
+        if part.address.reply_to and (id := await self._reply(chat, _words(part, "") | body, part)) is not None:
+            return id
         return await self._post(chat, _words(part, RESENT * part.again) | body)  # citing nothing, it has no key
+
+    async def _reply(self, chat: str, body: Json, part: Outgoing) -> str | None:
+        """None if the message takes no more replies. A refusal may use a number up, so a part has two."""
+        first = part.number % NUMBERS + 2  # 1 is the typing sign's
+        for number in (first, first + NUMBERS):
+            try:
+                return await self._post(chat, body | {"msg_id": part.address.reply_to, "msg_seq": number})
+            except Refused as error:
+                if error.number in REPLIES_SPENT:
+                    break
+                if error.number != DUPLICATE:
+                    raise
+                if part.again:
+                    return ""
+        return None
 
     async def _post(self, chat: str, body: Json) -> str:
         """A quotation names a message by its index, not its id."""
