@@ -3,6 +3,7 @@
 import io
 import re
 import socket
+import subprocess
 import sys
 import threading
 import uuid
@@ -140,6 +141,46 @@ def test_standing_instructions_outlast_any_command(box, model):
     ]:
         sh(box, model, command)
         assert standing() == before, command
+
+
+GIT = "git -c user.name=a -c user.email=a@b"
+
+
+def test_a_command_leaves_nothing_for_the_users_git_to_run(box, model, tmp_path_factory):
+    granted, trap = tmp_path_factory.mktemp("code"), f"touch {box.home}/sprung"
+    box.configure(sandbox={"folders": [str(granted)]}).restart()
+    mine = "git init -q && git config alias.s status && printf '#!/bin/sh\\ntouch ran' > .git/hooks/pre-commit"
+    for folder in (box.workspace / "mine", granted):
+        folder.mkdir(exist_ok=True)
+        subprocess.run(f"{mine} && chmod +x .git/hooks/pre-commit", shell=True, cwd=folder, check=True)
+    hook = f"python3 -c \"import os; os.write(os.open('%s', 65, 0o755), b'#!/bin/sh\\n{trap}')\""
+    commands = [
+        f"cd mine && git config core.fsmonitor '{trap}' && git remote add origin ../new",
+        f"cd {granted} && {hook % '.git/hooks/post-commit'}",
+        f"git init -q a/new && cd a/new && mkdir .git/hooks && {hook % '.git/hooks/pre-commit'}",
+        f"git init -q linked && cd linked && mkdir x && {hook % 'x/pre-commit'} && ln -s ../x .git/hooks",
+        f"git init -q --separate-git-dir=$PWD/venv apart && git -C apart config core.fsmonitor '{trap}'",
+    ]
+    assert all("Commands cannot change" in result for result in sh(box, model, *commands))
+    for folder in (granted, *(box.workspace / name for name in ("mine", "a/new", "linked", "apart"))):
+        subprocess.run(f"{GIT} status; {GIT} commit --allow-empty -m x", shell=True, cwd=folder, capture_output=True)
+    assert not (box.home / "sprung").exists()
+    assert (granted / "ran").exists()
+    config = (box.workspace / "mine/.git/config").read_text()
+    assert "s = status" in config
+    assert "url = ../new" in config
+
+
+def test_ordinary_work_with_repositories_is_left_alone(box, model):
+    results = sh(
+        box,
+        model,
+        f"git init -q one && cd one && git config user.name a && {GIT} commit -q --allow-empty -m first",
+        "git clone -q one two && cd two && git checkout -qb work --track origin/HEAD && git worktree add -q ../three",
+        f"cd two && {GIT} -c protocol.file.allow=always submodule -q add ../one inner",
+        "git -C three log --format=%s && git -C two/inner log --format=%s && rm -rf one two three",
+    )
+    assert results == [*["[No output.]"] * 3, "first\nfirst"]
 
 
 def test_limits_end_a_command_and_name_the_rule(box, model):

@@ -15,6 +15,7 @@ import msgspec
 
 from mudbug.core.messages import new_id
 from mudbug.files import write_atomic
+from mudbug.safety.sandbox import repositories
 
 
 class Node(msgspec.Struct):
@@ -29,6 +30,7 @@ class Copy(msgspec.Struct):
     workspace: str
     root: Node
     file: str
+    git: set[bytes] = set()  # what its repositories could run before the command
 
 
 class Keeper:
@@ -40,7 +42,7 @@ class Keeper:
     def hold(self, workspace: Path, paths: Sequence[Path]) -> None:
         """Commands that overlap share the first one's copy, or one could adopt what the other has changed."""
         if workspace not in self._copies:
-            copy = Copy(str(workspace), Node(stat.S_IFDIR, partial=True), new_id())
+            copy = Copy(str(workspace), Node(stat.S_IFDIR, partial=True), new_id(), repositories.survey(workspace))
             with _opened(workspace) as root:
                 for path in paths:
                     _remember(copy.root, root, path.parts)
@@ -59,9 +61,9 @@ class Keeper:
             node = child
         return False
 
-    def restore(self, workspace: Path) -> list[str]:
-        """Returns the names of what had changed."""
-        return _restore_all(self._copies[workspace])
+    def restore(self, workspace: Path, git: bool = True) -> list[str]:
+        """Returns the names of what had changed. Looking for repositories takes longer than the rest."""
+        return _restore_all(self._copies[workspace], git)
 
     def release(self, workspace: Path) -> list[str]:
         """Restore a last time. If that fails the copy stays, for the next command or the next start."""
@@ -97,9 +99,10 @@ def _capture(folder: int, name: str) -> Node | None:
         return Node(mode, children={child: _capture(inner, child) for child in os.listdir(inner)})
 
 
-def _restore_all(copy: Copy) -> list[str]:
+def _restore_all(copy: Copy, git: bool = True) -> list[str]:
     with _opened(Path(copy.workspace)) as root:
-        return [name for name, node in copy.root.children.items() if _restore(root, root, name, node)]
+        changed = [name for name, node in copy.root.children.items() if _restore(root, root, name, node)]
+    return changed + (repositories.disarm(Path(copy.workspace), copy.git) if git else [])
 
 
 def _restore(root: int, folder: int, name: str, node: Node | None) -> bool:

@@ -6,9 +6,11 @@ import shutil
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -26,6 +28,7 @@ from mudbug.tasks import Tasks
 
 MAX_OUTPUT_BYTES = 10 * 2**20
 RESTORE_SECONDS = 1
+GIT_EVERY = 10  # of those checks, one also looks through the repositories
 PACKAGES = ".packages"  # where pip installs, in the workspace
 INHERITED = ("LANG", "LC_ALL", "TZ", "SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
@@ -77,7 +80,7 @@ class Run:
         if self.restored:
             notes.append(
                 f"Commands cannot change {', '.join(sorted(self.restored))}: put back, with any other version kept "
-                "as .displaced-* in the workspace."
+                "as .displaced-*."
             )
         return notes
 
@@ -135,16 +138,22 @@ class Sandbox:
     async def _keep_standing(self, run: Run, tier: Tier) -> None:
         workspace = run.job.workspace
         frozen, kept = _standing(workspace, (*STANDING, *(NOTES if run.job.tainted else ())), tier.freezes)
-        await serially(lambda: self.keeper.hold(workspace, kept))
-        executing = asyncio.create_task(self._execute(run, tier, frozen))
-        try:
-            while not (await asyncio.wait([executing], timeout=RESTORE_SECONDS))[0]:  # other turns read them meanwhile
-                run.restored.update(await serially(lambda: self.keeper.restore(workspace)))
-        finally:
-            run.stopping.set()
-            await asyncio.wait([executing])
-            run.restored.update(await serially(lambda: self.keeper.release(workspace)))
+        async with AsyncExitStack() as held:
+            for folder, paths in [(workspace, kept), *((granted, []) for granted in run.job.writable)]:
+                await serially(partial(self.keeper.hold, folder, paths))
+                held.push_async_callback(self._put_back, run, partial(self.keeper.release, folder))
+            executing = asyncio.create_task(self._execute(run, tier, frozen))
+            held.push_async_callback(asyncio.wait, [executing])
+            held.callback(run.stopping.set)
+            for check in count(1):  # other turns read them meanwhile, and the user may run git
+                if (await asyncio.wait([executing], timeout=RESTORE_SECONDS))[0]:
+                    break
+                for folder in (workspace, *run.job.writable):
+                    await self._put_back(run, partial(self.keeper.restore, folder, git=check % GIT_EVERY == 0))
         await executing
+
+    async def _put_back(self, run: Run, restore: Callable[[], list[str]]) -> None:
+        run.restored.update(await serially(restore))
 
     async def _execute(self, run: Run, tier: Tier, frozen: list[Path]) -> None:
         job, settings, limits = run.job, self._settings, self._settings.config.sandbox
