@@ -7,6 +7,7 @@ import asyncio
 import json
 import os
 import queue
+import signal
 import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Iterator
@@ -17,6 +18,8 @@ from typing import Any
 from mudbug.core.errors import MudbugError, Unavailable
 
 MAX_LINE = 256 * 2**20
+
+Handler = Callable[[Any], Iterator[object]]
 
 
 class ChildDied(Unavailable):
@@ -89,7 +92,7 @@ class Child:
             stdin.write(json.dumps(await self._requests.get()).encode() + b"\n")
 
 
-def serve(handle: Callable[[Any], Iterator[object]], idle_seconds: float) -> None:
+def serve(handle: Handler, idle_seconds: float) -> None:
     """The child's side: answer requests one at a time."""
     out = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # whatever a library prints must not pass for a reply
@@ -105,7 +108,28 @@ def serve(handle: Callable[[Any], Iterator[object]], idle_seconds: float) -> Non
     os._exit(0)
 
 
-def _answer(handle: Callable[[Any], Iterator[object]], request: object) -> Iterator[dict[str, Any]]:
+def bounded(handle: Handler, seconds: int, memory: int) -> Handler:
+    """For hostile input. Past its memory a request fails; past its time the child ends, even if nobody waits for it."""
+    import resource
+
+    with suppress(ValueError):  # it has a lower limit already
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, resource.getrlimit(resource.RLIMIT_DATA)[1]))
+
+    def within_bounds(request: object) -> Iterator[object]:
+        signal.alarm(seconds)
+        try:
+            yield from handle(request)
+        except MemoryError:
+            raise MudbugError(
+                f"Reading it takes over {memory >> 20:,} MB of memory. Read a part with a script."
+            ) from None
+        finally:
+            signal.alarm(0)
+
+    return within_bounds
+
+
+def _answer(handle: Handler, request: object) -> Iterator[dict[str, Any]]:
     try:
         for item in handle(request):
             yield {"item": item}

@@ -8,6 +8,8 @@ import stat
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO, BinaryIO, TypeVar
 
@@ -17,6 +19,8 @@ from mudbug.core.messages import Attachment, new_id
 from mudbug.core.standing import is_disguised
 
 T = TypeVar("T")
+
+MAX_READ_BYTES = 100 * 2**20  # of a file that is held in memory whole
 
 
 class Editor:
@@ -68,9 +72,16 @@ def too_large(name: object, limit: int) -> TooLarge:
 
 
 def read_within(file: IO[bytes], limit: int, name: object) -> bytes:
-    if len(data := file.read(limit + 1)) > limit:
-        raise too_large(name, limit)
-    return data
+    if os.fstat(file.fileno()).st_size <= limit:  # a pipe, or a file that grows, can still hold more
+        data = b"".join(islice(iter(partial(file.read, 2**16), b""), limit // 2**16 + 1))
+        if len(data) <= limit:
+            return data
+    raise too_large(name, limit)
+
+
+def read_path(path: Path, limit: int) -> bytes:
+    with path.open("rb") as file:
+        return read_within(file, limit, path)
 
 
 def write_atomic(path: Path, data: bytes, mode: int = 0o600, parent: int | None = None, flush: bool = True) -> None:
@@ -133,9 +144,9 @@ class Folder:
             raise MudbugError(f"{path} is not a regular file.")
         return os.fdopen(fd, "rb")
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str, limit: int = MAX_READ_BYTES) -> bytes:
         with self.open(path) as file:
-            return file.read()
+            return read_within(file, limit, path)
 
     def write(self, path: str, data: bytes) -> None:
         inside = self.resolve(path)
@@ -179,9 +190,9 @@ def describe(folder: Folder, path: str) -> Attachment:
     return Attachment(folder.resolve(path).as_posix(), media_type, size)
 
 
-def store_upload(folder: Folder, name: str, data: bytes) -> Attachment:
+def store_upload(folder: Folder, name: str, data: bytes, under: str = "uploads") -> Attachment:
     """Keep a file that someone sent. It gets a folder of its own, so it replaces nothing."""
     plain = "".join(filter(str.isprintable, name.replace("\\", "/").rpartition("/")[2])).strip(". ")
-    path = f"uploads/{new_id()[:8]}/{plain[-60:] or 'file'}"
+    path = f"{under}/{new_id()[:8]}/{plain[-60:] or 'file'}"
     folder.write(path, data)
     return describe(folder, path)

@@ -6,8 +6,9 @@ import smtplib
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from email import message_from_bytes, policy
+from email import policy
 from email.message import EmailMessage
+from email.parser import BytesFeedParser
 from functools import cache
 from typing import Any
 
@@ -16,13 +17,18 @@ from yarl import URL
 
 from mudbug import net
 from mudbug.config.schema import Mail
-from mudbug.core.errors import MudbugError, NotFound, Unavailable
+from mudbug.core.errors import MudbugError, NotFound, TooLarge, Unavailable
 from mudbug.net import parse_url
 
 SECONDS = 30
+MAX_BYTES = 50 * 2**20
+MAX_PARTS = 5000
+MAX_CONTAINERS = 100  # parts that hold others, which the library follows by recursion
+MAX_HEADER_CHARACTERS = 4000  # that are read of one header; the library's parser is quadratic
 _tls = cache(ssl.create_default_context)
 # Mail that is labelled GB2312 is routinely written in its superset.
-_GB_LABEL = re.compile(rb"(charset=\"?|=\?)gb2312", re.IGNORECASE)
+_GB_LABEL = re.compile(rb'2312(?i:(?<=charset=gb2312)|(?<=charset="gb2312)|(?<==\?gb2312))')  # digits first, for speed
+_CONTAINER = re.compile(rb"\ncontent-type:\s*(?:multipart|message)/", re.IGNORECASE)
 _SPECIAL = {name.lower(): f"\\{name}".encode() for name in ("Archive", "Drafts", "Junk", "Sent", "Trash")}
 
 
@@ -41,9 +47,11 @@ def read(account: Mail, folder: str, id: int) -> EmailMessage:
     """It stays unread."""
     with _imap(account) as imap:
         imap.select_folder(_named(imap, folder), readonly=True)
-        if not (found := imap.fetch([id], ["BODY.PEEK[]"]).get(id)):
+        if not (found := imap.fetch([id], ["RFC822.SIZE"]).get(id)):
             raise NotFound(f"There is no mail {id} in {folder}. Search again.")
-        return parse(found[b"BODY[]"])
+        if found[b"RFC822.SIZE"] > MAX_BYTES:
+            raise TooLarge(f"That mail is over {MAX_BYTES >> 20} MB. Open it in a mail program.")
+        return parse(imap.fetch([id], ["BODY.PEEK[]"])[id][b"BODY[]"])
 
 
 def draft(account: Mail, message: EmailMessage) -> str:
@@ -139,8 +147,26 @@ def text_of(message: EmailMessage) -> str:
     return html.replace_entities(html.remove_tags(lines))
 
 
+class _Lenient(policy.EmailPolicy):
+    def header_fetch_parse(self, name: str, value: str) -> Any:
+        """One bad header, which anyone can send, must not hide the rest of a mailbox."""
+        short = value if len(value) <= MAX_HEADER_CHARACTERS else value[:MAX_HEADER_CHARACTERS]
+        try:
+            return super().header_fetch_parse(name, short)
+        except (RecursionError, LookupError, AttributeError, ValueError, TypeError):
+            return super().header_fetch_parse(name, "")
+
+
 def parse(data: bytes) -> EmailMessage:
-    return message_from_bytes(_GB_LABEL.sub(rb"\1gb18030", data), policy=policy.default)
+    if data.count(b"\n--") > MAX_PARTS or len(_CONTAINER.findall(data)) > MAX_CONTAINERS:
+        raise TooLarge("That mail has too many parts, or nests them too deeply. Open it in a mail program.")
+    lenient: Any = _Lenient()
+    parser = BytesFeedParser(EmailMessage, policy=lenient)
+    data = _GB_LABEL.sub(b"18030", data)
+    for start in range(0, len(data), 2**16):  # all at once takes twice the memory
+        parser.feed(data[start : start + 2**16])
+    message: EmailMessage = parser.close()
+    return message
 
 
 @contextmanager

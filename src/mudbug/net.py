@@ -6,12 +6,19 @@ import urllib.request
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import aiohttp
 from yarl import URL
 
 from mudbug import __version__
 from mudbug.core.errors import MudbugError
+from mudbug.files import too_large
+
+if TYPE_CHECKING:
+    from aiohttp import web
+
+MAX_LINE_BYTES = 50 * 2**20
 
 
 def parse_url(written: str) -> URL:
@@ -47,11 +54,23 @@ def proxy_for(base_url: str) -> str | None:
     return proxies.get(url.scheme) or proxies.get("all")
 
 
+async def read(message: "aiohttp.ClientResponse | web.BaseRequest", limit: int, name: str) -> bytes:
+    """Its body, which is counted as it is unpacked, and refused unread if its header says that it is too large."""
+    body = bytearray()
+    while max(len(body), message.content_length or 0) <= limit:
+        if not (chunk := await message.content.read(2**16)):
+            return bytes(body)
+        body += chunk
+    raise too_large(name, limit)
+
+
 async def lines(stream: aiohttp.StreamReader, prefix: bytes = b"data:") -> AsyncIterator[bytes]:
-    """What follows the prefix on each line that has it. Lines may be of any length, unlike `readline`'s."""
+    """What follows the prefix on each line that has it. Lines may be far longer than `readline`'s."""
     pending = bytearray()
     async for chunk in stream.iter_any():
         pending += chunk
+        if len(pending) > MAX_LINE_BYTES:
+            raise too_large("A line of the answer", MAX_LINE_BYTES)
         if b"\n" not in chunk:
             continue
         *complete, pending = pending.split(b"\n")

@@ -22,6 +22,11 @@ def pid() -> str:
     return str(os.getpid())
 
 
+@server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False), structured_output=False)
+def pad(size: int) -> str:
+    return "x" * size
+
+
 @reads
 def crash() -> str:
     os._exit(1)

@@ -57,7 +57,9 @@ def test_mail_is_searched_read_and_drafted(fresh, model, imap):
     assert found.startswith("2 (unread)")
     assert "Lunch" not in found
     assert "朱镕基的" in read
-    assert [file.read_bytes() for file in fresh.workspace.glob("uploads/*/账单.csv")] == [b"1,2"]
+    [saved] = fresh.workspace.glob("uploads/mail/*/账单.csv")
+    assert fresh.use(model, ("read", {"path": str(saved)}), session="later") == ["1,2"]
+    assert fresh.events("later", lambda event: event["type"] == "tool_result")[-1]["untrusted"]
     assert len(unread.splitlines()) == 2
     assert "回复" in drafts
     assert "said no" in fresh.use(model, ("write", {"path": "TOOLS.md", "content": "x"}), answer="deny")[0]

@@ -9,6 +9,8 @@ from mudbug.core.events import Layer, Outcome, ReceiptLine, StoredEvent
 from mudbug.core.messages import Attachment, Lane, QueueMode, Situation, ToolCall, Usage
 
 MAX_MESSAGE_CHARACTERS = 400_000
+MAX_FILES = 20  # attached to one message
+MAX_FILE_BYTES = 25 * 2**20
 MAX_SEQ = 2**31 - 1
 Seq = Annotated[int, Meta(ge=0, le=MAX_SEQ)]
 Limit = Annotated[int, Meta(ge=1, le=100_000)]
@@ -18,7 +20,7 @@ class ChatRequest(Struct, kw_only=True):
     message: str
     session: str | None = None  # a short name or a key; "main" when absent
     id: Annotated[str, Meta(min_length=1, max_length=200)] | None = None  # a repeat of it is the same turn
-    attachments: Annotated[list[str], Meta(max_length=20)] = []  # paths that an upload returned
+    attachments: Annotated[list[str], Meta(max_length=MAX_FILES)] = []  # paths that an upload returned
     queue: QueueMode | None = None
     can_ask: bool = True  # False when nobody is there to answer a question
 

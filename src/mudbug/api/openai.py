@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+MAX_MESSAGES = 10_000
+
 
 class ImageUrl(Struct):
     url: str
@@ -17,7 +19,7 @@ class ContentPart(Struct):
 
 class CompletionMessage(Struct):
     role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: str | list[ContentPart] | None = None
+    content: str | Annotated[list[ContentPart], Meta(max_length=100)] | None = None
 
     @property
     def parts(self) -> list[ContentPart]:
@@ -33,7 +35,7 @@ class StreamOptions(Struct):
 
 
 class CompletionRequest(Struct):
-    messages: Annotated[list[CompletionMessage], Meta(min_length=1, max_length=10_000)]
+    messages: Annotated[list[CompletionMessage], Meta(min_length=1, max_length=MAX_MESSAGES)]
     model: str = "mudbug"
     user: str | None = None
     stream: bool | None = False

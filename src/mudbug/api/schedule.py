@@ -8,20 +8,23 @@ from msgspec import Meta, Struct
 from mudbug.core.messages import Address
 from mudbug.core.scope import Language
 
-Text = Annotated[str, Meta(min_length=1, max_length=20_000)]
+MAX_TEXT = 20_000
+MAX_EXPRESSION = 500
+Text = Annotated[str, Meta(min_length=1, max_length=MAX_TEXT)]
+Short = Annotated[str, Meta(max_length=MAX_EXPRESSION)]
 Wake = Literal["now", "heartbeat", "manual"]
 
 
 class JobSpec(Struct, kw_only=True, forbid_unknown_fields=True):
     message: Text
     name: Annotated[str, Meta(max_length=100)] = ""
-    at: str | None = None  # an ISO 8601 time, or a delay such as "20m"
-    every: str | None = None  # such as "30m"
-    cron: str | None = None
-    timezone: str | None = None  # the owner's when absent
+    at: Short | None = None  # an ISO 8601 time, or a delay such as "20m"
+    every: Short | None = None  # such as "30m"
+    cron: Short | None = None
+    timezone: Short | None = None  # the owner's when absent
     reminder: bool = False  # send the message as it is, with no model
     command: Text | None = None  # run this in the sandbox first, and wake the model only if it prints something
-    domains: list[str] = []  # that the command may reach
+    domains: Annotated[list[Short], Meta(max_length=100)] = []  # that the command may reach
     session: str | None = None  # where its results go; where the owner last wrote when absent
     in_session: bool = False  # run as a turn of that session, with its context
     model: str | None = None
@@ -29,6 +32,16 @@ class JobSpec(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class Job(JobSpec, kw_only=True, forbid_unknown_fields=False):
+    # Without a request's limits: they are checked in decoding, and one row that cannot be read holds up every job.
+    message: str
+    name: str = ""
+    at: str | None = None
+    every: str | None = None
+    cron: str | None = None
+    timezone: str | None = None
+    command: str | None = None
+    domains: list[str] = []
+
     id: str
     maker: str  # the identity whose rights it has
     enabled: bool = True

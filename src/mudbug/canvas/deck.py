@@ -11,6 +11,7 @@ from markdown_it.tree import SyntaxTreeNode
 from mudbug.core.errors import MudbugError, TooLarge
 
 MAX_SLIDES = 300
+MAX_CHARACTERS = 10_000  # on one slide, several times what fits
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
 _SPACED_IMAGE = re.compile(r"(!\[[^]\n]{0,200}]\()([^()<>\"\n]{1,300})\)")  # CommonMark wants a path with spaces in <>
 _NOTES = re.compile(r"(?:notes?|备注)[:：]\s*", re.IGNORECASE)
@@ -81,6 +82,9 @@ def _split(lines: list[str], mark: str) -> list[list[str]]:
 
 def _slide(lines: list[str]) -> Slide:
     end = next((number for number, line in _outside_code(lines) if _NOTES.match(line)), len(lines))
+    if sum(map(len, lines[:end])) + end > MAX_CHARACTERS:
+        start = " ".join(lines).strip()[:40]
+        raise TooLarge(f"A slide holds up to {MAX_CHARACTERS:,} characters. Split the one with {start!r}.")
     slide = Slide(notes=_NOTES.sub("", "\n".join(lines[end:]), count=1).strip())
     columns = [
         SyntaxTreeNode(_MARKDOWN.parse(_SPACED_IMAGE.sub(r"\1<\2>)", "\n".join(part)))).children

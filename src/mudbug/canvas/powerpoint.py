@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from lxml import etree
+from PIL.Image import DecompressionBombError
 from pptx import Presentation
 from pptx.enum.dml import MSO_THEME_COLOR
 from pptx.enum.text import MSO_ANCHOR, PP_ALIGN
@@ -196,6 +197,8 @@ def _picture(page: Any, picture: Picture, box: Box, read: Read) -> None:
     data = io.BytesIO(read(picture.path))
     try:
         shape = page.shapes.add_picture(data, 0, 0)
+    except DecompressionBombError:
+        raise MudbugError(f"{picture.path} has too many pixels. Scale it down.") from None
     except (OSError, ValueError):
         raise MudbugError(f"{picture.path} is not a PNG, JPEG or GIF image. Convert it.") from None
     scale = min(box.width / shape.width, box.height / shape.height)
@@ -216,7 +219,8 @@ def _needed(blocks: list[Block], width: float, size: int) -> float:
             case Picture():
                 height += PICTURE_HEIGHT
             case Table():
-                height += sum(_row_height(row, _widths(block, width), size) for row in block.rows)
+                widths = _widths(block, width)
+                height += sum(_row_height(row, widths, size) for row in block.rows)
             case Paragraph():
                 height += _text_height(block, width - INDENT * (block.level + 1), _size_of(block, size)) + size / 2
     return height

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import click
 
-from mudbug.api.chat import ChatRequest
+from mudbug.api.chat import MAX_FILE_BYTES, ChatRequest
 from mudbug.cli.converse import converse, print_outcome
 from mudbug.cli.link import with_client
 from mudbug.cli.output import session_option
 from mudbug.client.client import Client
 from mudbug.core.errors import MudbugError
 from mudbug.core.language import say
-from mudbug.files import decode
+from mudbug.files import decode, read_path
 
 MAX_PIPED_BYTES = 2 * 2**20
 
@@ -42,7 +42,7 @@ async def ask(client: Client, text: tuple[str, ...], session: str, attach: tuple
                 '没有要问的内容。试试：mudbug ask "你能做什么？"',
             )
         )
-    paths = [(await client.upload(session, file.name, file.read_bytes())).path for file in attach]
+    paths = [(await client.upload(session, file.name, read_path(file, MAX_FILE_BYTES))).path for file in attach]
     interactive = bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
     request = ChatRequest(message=message, session=session, attachments=paths, can_ask=interactive)
     print_outcome(await converse(client, request))

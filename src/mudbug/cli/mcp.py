@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import sys
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -14,9 +12,9 @@ from mudbug.api.mcp import AddServers, McpServerInfo, McpServers
 from mudbug.cli.link import with_client
 from mudbug.cli.output import echo, echo_json, echo_table, json_option
 from mudbug.client.client import Client
-from mudbug.config.live import Settings
+from mudbug.config.live import MAX_BYTES, Settings
 from mudbug.core.errors import MudbugError, NotFound
-from mudbug.files import decode
+from mudbug.files import decode, read_within
 from mudbug.home import Home
 
 
@@ -40,6 +38,10 @@ async def add(client: Client, words: tuple[str, ...], env: tuple[str, ...], head
         servers = {words[0]: {"command": words[1], "args": words[2:], "env": _pairs(env, "=")}}
     for server in (await client.request("POST", "/api/mcp", McpServers, AddServers(servers))).servers:
         echo(f"Added {server.name}. {server.error or f'It has {len(server.tools)} tools.'}")
+    if any("command" in server for server in servers.values()):
+        click.echo(
+            "A server's command runs outside the sandbox, with your rights. Keep only those you trust.", err=True
+        )
 
 
 @mcp.command("list")
@@ -107,10 +109,11 @@ def _pairs(given: tuple[str, ...], mark: str) -> dict[str, str]:
 
 def _from_json(given: str) -> dict[str, Any]:
     if not given.lstrip().startswith("{"):
-        given = decode(sys.stdin.buffer.read() if given == "-" else Path(given).read_bytes(), given)
+        with click.open_file(given, "rb") as file:
+            given = decode(read_within(file, MAX_BYTES, given), given)
     try:
         document = json.loads(given)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise MudbugError(f"That is not JSON: {error}. Mend it, or give a name and a command.") from None
     if not isinstance(document, dict):
         raise MudbugError('Give an object such as {"mcpServers": {"name": {"command": "…"}}}.')

@@ -10,12 +10,12 @@ import msgspec
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from mudbug.config.live import Settings
-from mudbug.config.parse import ConfigError, Source
+from mudbug.config.live import MAX_BYTES, Settings
+from mudbug.config.parse import MAX_DEPTH, TOO_DEEP, ConfigError, Source
 from mudbug.config.problems import suggest
 from mudbug.core.errors import MudbugError
 from mudbug.core.language import say
-from mudbug.files import write_atomic
+from mudbug.files import too_large, write_atomic
 
 
 def lookup(settings: Settings, key: str) -> Any:
@@ -32,6 +32,10 @@ def lookup(settings: Settings, key: str) -> Any:
 def edited(settings: Settings, changes: Mapping[str, Any], source: Source | None = None) -> Source:
     """The files as they would be with these dotted keys set, or removed by None. Nothing is written."""
     source = source or settings.read()
+    if len(msgspec.json.encode(changes)) + len(source.toml.encode()) > MAX_BYTES:
+        raise too_large(settings.home.config, MAX_BYTES)
+    if max((key.count(".") for key in changes), default=0) > MAX_DEPTH:
+        raise ConfigError(TOO_DEEP)
     try:
         document = tomlkit.parse(source.toml)
     except TOMLKitError as error:
@@ -47,7 +51,7 @@ def edited_as_typed(settings: Settings, key: str, text: str) -> Source:
     """For a value from a command line or a chat, where `16` may be a number or a string."""
     try:
         return edited(settings, {key: tomllib.loads(f"value = {text}")["value"]})
-    except tomllib.TOMLDecodeError:
+    except (tomllib.TOMLDecodeError, RecursionError):
         return edited(settings, {key: text})
     except ConfigError:
         with suppress(ConfigError):
@@ -84,5 +88,7 @@ def _put(document: tomlkit.TOMLDocument, key: str, value: Any) -> None:
         return
     try:
         node[name] = value
+    except RecursionError:
+        raise ConfigError(TOO_DEEP) from None
     except TOMLKitError:
         raise ConfigError(f"{key}: TOML has no null within a list or a table. Leave that entry out.") from None

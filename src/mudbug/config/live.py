@@ -20,7 +20,7 @@ from mudbug.config.parse import ConfigError, Parsed, Source, parse, volume_path
 from mudbug.config.schema import Config
 from mudbug.core.errors import MudbugError
 from mudbug.core.language import Language, spoken
-from mudbug.files import decode, read_within, write_atomic, write_new
+from mudbug.files import decode, read_path, write_atomic, write_new
 from mudbug.home import Home
 
 log = logging.getLogger(__name__)
@@ -157,8 +157,7 @@ class Settings:
 
 def _text(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return decode(read_within(file, MAX_BYTES, path), path)
+        return decode(read_path(path, MAX_BYTES), path)
     except FileNotFoundError:
         return ""
     except OSError as error:

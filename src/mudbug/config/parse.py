@@ -18,6 +18,10 @@ from mudbug.core.errors import MudbugError
 from mudbug.core.language import say
 from mudbug.home import Home
 
+MAX_DEPTH = 32
+TOO_DEEP = f"Settings nest up to {MAX_DEPTH} deep, and none needs so many. Remove the one that goes deeper."
+# Looked for before parsing, as tomllib is quadratic in the parts of a key.
+_DEEP_KEY = re.compile(r"""(?<![\w-])(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+') *+\. *+){%d}""" % MAX_DEPTH)  # noqa: UP031
 _REFERENCE = re.compile(r"\$(\$?)\{(\w+)\}")
 
 
@@ -42,6 +46,8 @@ class Parsed:
 def parse(source: Source, home: Home, generated_token: str) -> Parsed:
     variables = _dotenv(source.env, home.env) | {name: value for name, value in os.environ.items() if value}
     variables["MUDBUG_TOKEN"] = variables.get("MUDBUG_TOKEN") or generated_token
+    if _DEEP_KEY.search(source.toml):
+        raise ConfigError(f"{home.config}: {TOO_DEEP}")
     try:
         config = convert(_expand(tomllib.loads(source.toml), variables, ()), Config)
         config.gateway.token = config.gateway.token or variables["MUDBUG_TOKEN"]
@@ -54,7 +60,7 @@ def parse(source: Source, home: Home, generated_token: str) -> Parsed:
             say(f"{home.config}, line {line}: {error}", f"{home.config}，第 {line} 行：{error}")
         ) from None
     except RecursionError:
-        raise ConfigError(f"{home.config} nests too deeply. No setting needs more than a few levels.") from None
+        raise ConfigError(f"{home.config}: {TOO_DEEP}") from None
     return Parsed(source, config, variables, workspace_path(config, home))
 
 
@@ -121,6 +127,8 @@ def _expand(value: Any, variables: Mapping[str, str], key: Key) -> Any:
             )
         return variables[name]
 
+    if len(key) > MAX_DEPTH:
+        raise BadKey(key[:1], TOO_DEEP)
     match value:
         case str():
             return _REFERENCE.sub(substitute, value)

@@ -38,6 +38,7 @@ MODULES: dict[Situation, tuple[str, ...]] = {
     "subagent": ("IDENTITY.md", "SOUL.md", "AGENTS.md", "TOOLS.md"),
 }
 
+MAX_FILE_BYTES = 20 * 2**20
 _TITLE_ALONE = re.compile(r"(#+ [^\n]*)?")
 
 
@@ -85,7 +86,7 @@ def read_module(workspace: Path, name: str) -> str:
 
 @lru_cache(maxsize=256)
 def _read(workspace: Path, name: str, _stamp: object) -> str:
-    text = without_comments(decode(Folder(workspace).read(name), name)).strip()
+    text = without_comments(decode(Folder(workspace).read(name, MAX_FILE_BYTES), name)).strip()
     return "" if _TITLE_ALONE.fullmatch(text) and (workspace / name).parent == workspace else text
 
 

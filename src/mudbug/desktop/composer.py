@@ -7,14 +7,12 @@ from PySide6.QtCore import QBuffer, QMimeData, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCursor, QGuiApplication, QIcon, QImage, QInputMethodEvent, QKeyEvent, QPixmap, QTextCursor
 from PySide6.QtWidgets import QFileDialog, QFrame, QGridLayout, QListWidget, QTextEdit, QWidget
 
-from mudbug.api.chat import CommandInfo
+from mudbug.api.chat import MAX_FILE_BYTES, MAX_FILES, CommandInfo
 from mudbug.desktop.capture import RegionPicker
 from mudbug.desktop.look import icon, say
 from mudbug.desktop.outbox import File
 from mudbug.desktop.widgets import STRETCH, brief, button, column, discard, label, row
 
-MAX_FILES = 20
-MAX_FILE_BYTES = 25 * 2**20
 FADE_MS = 250  # for the window to leave the screen before it is captured
 CHIPS_IN_A_ROW = 3
 

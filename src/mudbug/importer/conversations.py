@@ -1,5 +1,6 @@
 """Finding conversations, in JSONL files and in SQLite, and storing them."""
 
+import io
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -14,9 +15,10 @@ from mudbug.core.errors import MudbugError
 from mudbug.core.events import TurnEnded, UserMessage
 from mudbug.core.messages import Incoming
 from mudbug.core.scope import session_key
+from mudbug.files import read_path, too_large
 from mudbug.importer.places import Place, Places
 from mudbug.importer.plan import Plan
-from mudbug.importer.source import Source, read_json
+from mudbug.importer.source import MAX_RECORD_BYTES, Source, read_json
 from mudbug.importer.transcripts import Converter, Entry, active_branch
 from mudbug.safety.secrets import Secrets
 from mudbug.store import events, imported, said, sessions
@@ -122,14 +124,18 @@ def _convert(windows: Windows, place: Place) -> Converter:
 
 def _read_lines(file: Path) -> list[list[Entry]]:
     entries = []
-    for line in file.read_bytes().split(b"\n"):
-        with suppress(ValueError):  # a line that a crash cut short
+    for line in read_path(file, MAX_RECORD_BYTES).split(b"\n"):
+        with suppress(ValueError, RecursionError):  # a line that a crash cut short
             entries.append(json.loads(line))
     return [active_branch([entry for entry in entries if isinstance(entry, dict)])]
 
 
 def _decompressed(packed: bytes) -> bytes:
     try:
-        return zstd.decompress(packed)
-    except zstd.ZstdError as error:
+        with zstd.open(io.BytesIO(packed)) as file:
+            data: bytes = file.read(MAX_RECORD_BYTES + 1)
+    except (zstd.ZstdError, EOFError) as error:
         raise MudbugError(f"one of its compressed rows cannot be read: {error}") from None
+    if len(data) > MAX_RECORD_BYTES:
+        raise too_large("One of its rows", MAX_RECORD_BYTES)
+    return data

@@ -9,7 +9,7 @@ from typing import Any
 
 import tzlocal
 
-from mudbug.api.schedule import Job
+from mudbug.api.schedule import MAX_TEXT, Job
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import now
 from mudbug.core.messages import new_id
@@ -55,7 +55,7 @@ class Jobs:
         job = Job(
             id=new_id()[:8],
             name=str(theirs.get("name") or message)[:60],
-            message=message[:20_000],
+            message=message,
             enabled=False,
             language=language_of(message) or "en",
             model=payload.get("model") and self.model_name(payload["model"]),
@@ -63,8 +63,10 @@ class Jobs:
             **_timing(theirs["schedule"]),
             **self._destination(theirs),
         )
-        if len(message) > len(job.message):
-            raise MudbugError("its message is over 20,000 characters: put that in a file, and make the job again")
+        if len(message) > MAX_TEXT:
+            raise MudbugError(
+                f"its message is over {MAX_TEXT:,} characters: put that in a file, and make the job again"
+            )
         times.first_due(job, now())
         return job
 

@@ -46,5 +46,5 @@ class Plan:
             yield
         except (MudbugError, OSError) as error:
             self.leave(kind, id, str(error))
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
             self.leave(kind, id, f"it is malformed ({type(error).__name__}: {error})")

@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,13 @@ import json5
 from dotenv import dotenv_values
 
 from mudbug.core.errors import MudbugError, NotFound
-from mudbug.files import decode
+from mudbug.files import decode, read_path
 
 CONFIGS = ("openclaw.json", "clawdbot.json", "moltbot.json", "config.json")
 MAX_INCLUDE_DEPTH = 10
+MAX_INCLUDES = 200
 MAX_CONFIG_BYTES = 2 * 2**20
+MAX_RECORD_BYTES = 100 * 2**20  # of a transcript, or of a list of sessions or jobs
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
 
 
@@ -31,10 +34,12 @@ def at(node: Any, path: str, default: Any = None) -> Any:
 
 
 def read_json(path: Path) -> Any:
-    text = decode(path.read_bytes(), path)
+    text = decode(read_path(path, MAX_RECORD_BYTES), path)
     try:
         return json.loads(text)  # far quicker, where it will do
-    except ValueError:
+    except (ValueError, RecursionError):
+        if len(text) > MAX_CONFIG_BYTES:  # JSON5 is read a thousand times more slowly
+            raise MudbugError(f"{path} is not valid JSON. Mend it, and import again.") from None
         try:
             return json5.loads(text)
         except (ValueError, RecursionError) as error:
@@ -48,7 +53,7 @@ class Source:
         file = path if path.is_file() else next((path / name for name in CONFIGS if (path / name).is_file()), None)
         if file is None and not any((path / name).exists() for name in ("workspace", "agents", "cron")):
             raise NotFound(f"{path} is not OpenClaw's folder. That is usually ~/.openclaw.")
-        self.config: dict[str, Any] = at({"all": _included(file, 0) if file else {}}, "all", {})
+        self.config: dict[str, Any] = at({"all": _included(file, 0, count()) if file else {}}, "all", {})
         self._scratch = scratch
         self._copies: dict[Path, Path] = {}
 
@@ -157,7 +162,9 @@ class Source:
         raise MudbugError(f"${{{name}}} is not set: export it, and import again")
 
 
-def _included(file: Path, depth: int) -> Any:
+def _included(file: Path, depth: int, read: Iterator[int]) -> Any:
+    if next(read) > MAX_INCLUDES:
+        raise MudbugError(f"The config includes over {MAX_INCLUDES} files. Join them, and import again.")
     if depth > MAX_INCLUDE_DEPTH or not file.is_file() or file.stat().st_size > MAX_CONFIG_BYTES:
         raise MudbugError(f"{file} is missing, over 2 MB, or included in a circle. Mend the config, and import again.")
 
@@ -168,11 +175,14 @@ def _included(file: Path, depth: int) -> Any:
             return node
         names, merged = node.get("$include", []), None
         for name in [names] if isinstance(names, str) else names:
-            merged = _merge(merged, _included(file.parent / Path(name).expanduser(), depth + 1))
+            merged = _merge(merged, _included(file.parent / Path(name).expanduser(), depth + 1, read))
         own = {key: resolve(value) for key, value in node.items() if key != "$include"}
         return _merge(merged, own) if own or merged is None else merged
 
-    return resolve(read_json(file))
+    try:
+        return resolve(read_json(file))
+    except RecursionError:
+        raise MudbugError(f"{file} nests too deeply. Mend it, and import again.") from None
 
 
 def _merge(base: Any, over: Any) -> Any:

@@ -1,1 +1,1 @@
-"""The Model Context Protocol. Only `link` and `offer` import the SDK, which is large."""
+"""The Model Context Protocol. Only `link` imports the SDK, which is large."""

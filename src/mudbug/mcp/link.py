@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import codecs
 import json
 import webbrowser
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import anyio
 import httpx2
 from mcp import (
     Client,
@@ -29,6 +31,7 @@ from mudbug import __version__, net
 from mudbug.api.mcp import McpTool, Offer
 from mudbug.config.schema import McpServer
 from mudbug.core.errors import MudbugError, Unavailable
+from mudbug.files import too_large
 
 MAX_PAGES = 50
 MAX_MESSAGE_BYTES = 25 * 2**20
@@ -40,6 +43,23 @@ OpenUrl = Callable[[str], Awaitable[object]]
 
 class Lost(Unavailable):
     """The connection has ended."""
+
+
+class _BoundedLines(codecs.BufferedIncrementalDecoder):
+    """The SDK keeps a line of any length in memory. The encoding of its input is the one place to stop that."""
+
+    length = 0
+
+    def _buffer_decode(self, input: Any, errors: str, final: bool) -> tuple[str, int]:
+        _, ended, rest = input.rpartition(b"\n")
+        self.length = len(rest) + self.length * (not ended)
+        if self.length > MAX_MESSAGE_BYTES:
+            raise anyio.ClosedResourceError
+        return codecs.utf_8_decode(input, errors, final)
+
+
+_UTF8 = codecs.lookup("utf-8")
+codecs.register({"mudbug_lines": codecs.CodecInfo(_UTF8.encode, _UTF8.decode, incrementaldecoder=_BoundedLines)}.get)
 
 
 @dataclass
@@ -126,7 +146,12 @@ async def connect(
             # Never the workspace, from which `npx` or `python -m` would load code that a model wrote.
             cwd = Path(config.cwd).expanduser() if config.cwd else folder  # noqa: ASYNC240
             program = StdioServerParameters(
-                command=config.command, args=config.args, env=config.env, cwd=cwd, encoding_error_handler="replace"
+                command=config.command,
+                args=config.args,
+                env=config.env,
+                cwd=cwd,
+                encoding="mudbug_lines",
+                encoding_error_handler="replace",
             )
             transport = stdio_client(program, stack.enter_context((folder / "stderr.log").open("w")))
         we = types.Implementation(name="mudbug", version=__version__)
@@ -182,7 +207,10 @@ async def _explained() -> AsyncIterator[None]:
     try:
         yield
     except GONE:
-        raise Lost("The server went away, and may or may not have acted. The next call starts it again.") from None
+        raise Lost(
+            f"The server went away, or its answer was over {MAX_MESSAGE_BYTES >> 20} MB. "
+            "It may or may not have acted. The next call starts it again."
+        ) from None
     except (MCPError, ValueError, RuntimeError) as error:
         raise MudbugError(f"The server answered with an error: {str(error)[:1000]}") from None
 
@@ -208,4 +236,6 @@ def _reply(parts: list[Any], failed: bool = False) -> Reply:
     reply = Reply(failed=failed)
     for part in parts:
         reply.add(part)
+    if sum(map(len, reply.texts)) + sum(len(data) for _, data in reply.files) > MAX_MESSAGE_BYTES:
+        raise too_large("The server's answer", MAX_MESSAGE_BYTES)
     return reply

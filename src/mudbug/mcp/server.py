@@ -46,6 +46,13 @@ def folder_of(home: Home, name: str) -> Path:
     return folder
 
 
+def _tail(log: Path) -> str:
+    with suppress(FileNotFoundError), log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - 500))
+        return file.read(500).decode(errors="replace").strip()
+    return ""
+
+
 class Server:
     def __init__(self, name: str, config: McpServer, home: Home, tasks: Tasks, offered: Callable[[], None]) -> None:
         self.name, self.config = name, config
@@ -146,8 +153,7 @@ class Server:
                     run.changed.clear()
                     await self._learn(opened)
         except Exception as error:
-            log = folder / "stderr.log"
-            said = "" if self.config.url or not log.exists() else log.read_text(errors="replace")[-500:].strip()
+            said = "" if self.config.url else _tail(folder / "stderr.log")
             self.error = f"The MCP server {self.name} failed: {link.cause(error, self.name)}. {said}".strip()
 
     async def _learn(self, link: "Link") -> None:

@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from mudbug.core.errors import MudbugError, NotFound, TooLarge
+from mudbug.core.errors import MudbugError, NotFound
 from mudbug.core.messages import Attachment
 from mudbug.core.scope import session_key
 from mudbug.files import Folder, describe, serially, store_upload
@@ -11,8 +11,6 @@ from mudbug.safety.people import People
 from mudbug.server.routing import Call
 from mudbug.store import sessions
 from mudbug.store.database import Database
-
-MAX_DOWNLOAD_BYTES = 100 * 2**20
 
 
 async def workspace_of(call: Call, session: str) -> Path:
@@ -42,10 +40,7 @@ async def attached(call: Call, session: str, paths: list[str]) -> list[Attachmen
 
 async def download(call: Call, session: str, path: str) -> tuple[Attachment, bytes]:
     folder = Folder(await workspace_of(call, session))
-    file = _describe(folder, path)
-    if file.size > MAX_DOWNLOAD_BYTES:
-        raise TooLarge(f"{path} is over {MAX_DOWNLOAD_BYTES >> 20} MB. Copy it from the workspace instead.")
-    return file, await asyncio.to_thread(folder.read, path)
+    return _describe(folder, path), await asyncio.to_thread(folder.read, path)
 
 
 def _describe(folder: Folder, path: str) -> Attachment:

@@ -14,7 +14,7 @@ from mudbug.core.language import say
 from mudbug.files import write_atomic
 from mudbug.plugins import Services
 from mudbug.server.guard import guard
-from mudbug.server.routing import MAX_BODY_BYTES, SERVICES, all_routes
+from mudbug.server.routing import SERVICES, all_routes
 from mudbug.server.signin import SignIn
 
 log = logging.getLogger(__name__)
@@ -23,14 +23,17 @@ log = logging.getLogger(__name__)
 class Listener:
     def __init__(self, services: Services) -> None:
         self._settings = services[Settings]
-        app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES + 1)
+        app = web.Application(middlewares=[guard])
         app[SERVICES] = services
         services.add(SignIn(services))
         for route in all_routes():
             path = re.sub(r"\{(\w+)\}", r"{\1:[^/]+}", route.path)  # aiohttp's own pattern leaves out braces
             app.router.add_route(route.method, path, route.handle)
         # Turns run apart from requests, so a request whose client has gone can simply be cancelled.
-        self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+        # Nothing is unpacked, or a stranger's megabyte of zeros would be, even after it had been refused.
+        self._runner = web.AppRunner(
+            app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1, auto_decompress=False
+        )
         self._bound: tuple[str, int] | None = None
         self.url = ""
 

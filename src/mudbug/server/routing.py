@@ -13,14 +13,18 @@ from typing import Any, TypeVar
 import msgspec
 from aiohttp import web
 
-from mudbug.core.errors import MudbugError, TooLarge
+from mudbug import net
+from mudbug.api.chat import MAX_FILE_BYTES
+from mudbug.core.errors import MudbugError
+from mudbug.core.language import say
 from mudbug.plugins import Services
 
 T = TypeVar("T")
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 
 SERVICES = web.AppKey("services", Services)
-MAX_BODY_BYTES = 25 * 2**20
+MAX_BODY_BYTES = MAX_FILE_BYTES
+MAX_JSON_BYTES = 5 * 2**20  # decoded, it can take thirty times as much
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,9 @@ class Call:
         return self.request.app[SERVICES][kind]
 
     async def read(self, limit: int = MAX_BODY_BYTES) -> bytes:
-        if (self.request.content_length or 0) > limit or len(body := await self.request.read()) > limit:
-            raise TooLarge(f"This request holds up to {limit >> 10:,} kB. Send something smaller.")
-        return body
+        if self.request.headers.get("Content-Encoding", "identity") != "identity":
+            raise MudbugError("A request cannot be compressed. Send it with no Content-Encoding.")
+        return await net.read(self.request, limit, say("This request", "这个请求"))
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class Route:
     status: int = 200
     public: bool = False  # needs no token: it is open, or it checks a secret of its own
     admit: Callable[[Call], None] | None = None  # that check, made before the body is read
-    max_bytes: int = MAX_BODY_BYTES
+    max_bytes: int = MAX_JSON_BYTES
     produces: str = "application/json"
     consumes: str | None = None  # the media type of a body that the handler reads for itself
     payload: Any = None  # the type of what a handler that returns a response puts in it

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from mudbug.api.skills import STRICT_NAME, Needs, NewSkill
-from mudbug.core.errors import MudbugError, TooLarge
+from mudbug.core.errors import MudbugError
 from mudbug.files import Folder, decode
 
 FILE_NAMES = ("skill.md", "skills.md")  # in any case
@@ -62,10 +62,9 @@ def compose(skill: NewSkill) -> str:
 
 
 def _text(path: Path) -> str:
-    with Folder(path.parent).open(path.name) as file:
-        if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise TooLarge(f"{path.name} is over 1 MB. Move the detail into other files.")
-    return click.unstyle(decode(data, path.name))  # as when it was saved from a terminal
+    return click.unstyle(
+        decode(Folder(path.parent).read(path.name, MAX_BYTES), path.name)
+    )  # as when it was saved from a terminal
 
 
 def _parse(path: Path, text: str) -> Skill:

@@ -13,7 +13,10 @@ from mudbug.core.errors import MudbugError, TooLarge
 
 MAX_FILES = 5000
 MAX_BYTES = 50 * 2**20
+MAX_DEPTH = 32
+MAX_SCANNED_BYTES = 2**20  # of each file; a pattern holds up every thread for as long as it searches
 MAX_FINDINGS = 50
+JUNK = {".git", ".DS_Store", "__MACOSX"}
 
 _SHELL = r"(?:sudo\s+)?(?:/\S{1,30}/)?(?:(?:ba|z|da)?sh|python3?|node|perl|iex)\b(?!\s+-m)"
 SIGNS = {
@@ -65,6 +68,11 @@ def check_size(count: int, size: int) -> None:
         raise TooLarge(f"A skill holds up to {MAX_FILES:,} files and {MAX_BYTES >> 20} MB. Leave the rest out.")
 
 
+def check_depth(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise TooLarge(f"A skill's files nest up to {MAX_DEPTH} folders deep. Flatten it.")
+
+
 def digest(files: dict[str, File]) -> str:
     total = hashlib.sha256()
     for name, file in sorted(files.items()):
@@ -73,9 +81,16 @@ def digest(files: dict[str, File]) -> str:
 
 
 def review(files: dict[str, File]) -> Review:
-    texts = {name: file.data.decode(errors="replace") for name, file in files.items() if b"\0" not in file.data[:8000]}
+    texts = {
+        name: file.data[:MAX_SCANNED_BYTES].decode(errors="replace")
+        for name, file in files.items()
+        if b"\0" not in file.data[:8000]
+    }
     findings = [Finding(name, 0, "is a compiled program", "") for name, f in files.items() if f.data[:4] in _PROGRAMS]
     findings += [Finding(name, 0, "is a link", texts[name]) for name, file in files.items() if file.link]
+    findings += [
+        Finding(name, 0, "is too long to scan", "") for name in texts if len(files[name].data) > MAX_SCANNED_BYTES
+    ]
     findings += [finding for name, text in texts.items() for finding in _signs(name, text)]
     hosts = {host.lower() for text in texts.values() for host in re.findall(r"https?://([\w-]+(?:\.[\w-]+)+)", text)}
     return Review(digest(files), sorted(files), sorted(hosts), findings[:MAX_FINDINGS])
@@ -88,8 +103,8 @@ def _signs(name: str, text: str) -> Iterator[Finding]:
             yield Finding(name, line + 1, problem, text.split("\n")[line].strip()[:160])
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path, depth: int = 1) -> Iterator[Path]:
+    check_depth(depth)
     for path in sorted(folder.iterdir()):
-        if path.name in (".git", ".DS_Store", "__MACOSX"):
-            continue
-        yield from _walk(path) if path.is_dir() and not path.is_symlink() else [path]
+        if path.name not in JUNK:
+            yield from _walk(path, depth + 1) if path.is_dir() and not path.is_symlink() else [path]

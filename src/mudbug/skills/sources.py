@@ -1,7 +1,6 @@
 """Fetching a skill from a folder, a zip, git or ClawHub. Nothing of it is run."""
 
 import asyncio
-import io
 import os
 import re
 import shutil
@@ -14,10 +13,11 @@ from pathlib import Path, PurePosixPath
 import aiohttp
 from yarl import URL
 
-from mudbug import net
+from mudbug import archives, net
 from mudbug.core.errors import MudbugError, NotFound, Unavailable
+from mudbug.files import read_path
 from mudbug.skills.format import FILE_NAMES
-from mudbug.skills.review import File, check_size, read_files
+from mudbug.skills.review import JUNK, MAX_BYTES, File, check_depth, check_size, read_files
 
 SECONDS = 120
 _HUB_NAME = re.compile(
@@ -70,44 +70,40 @@ def _local(place: str) -> dict[str, File]:
         return read_files(path)
     if not path.is_file():
         raise NotFound(f"There is no folder or zip {place}. Check the path.")
-    check_size(1, path.stat().st_size)
-    return _unzip(path.read_bytes())
+    return _unzip(read_path(path, MAX_BYTES))
 
 
 def _unzip(data: bytes) -> dict[str, File]:
     try:
-        with zipfile.ZipFile(io.BytesIO(data), metadata_encoding="utf-8") as archive:
-            members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
-            check_size(len(members), sum(member.file_size for member in members))
-            return {
-                str(path): File(archive.read(member), bool(mode & stat.S_IXUSR), stat.S_ISLNK(mode))
-                for member in members
-                for path, mode in [(_inside(member.filename), member.external_attr >> 16)]
-                if {".git", ".DS_Store", "__MACOSX"}.isdisjoint(path.parts)
-            }
+        members = archives.unpack(data, MAX_BYTES)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise MudbugError(f"The zip cannot be read: {error}. Unpack it, and install the folder.") from None
+    check_size(len(members), 0)
+    return {
+        str(path): File(content, bool(mode & stat.S_IXUSR), stat.S_ISLNK(mode))
+        for member, content in members
+        for path, mode in [(_inside(member.filename), member.external_attr >> 16)]
+        if JUNK.isdisjoint(path.parts)
+    }
 
 
 def _inside(name: str) -> PurePosixPath:
     path = PurePosixPath(name.replace("\\", "/"))
     if path.is_absolute() or ".." in path.parts:
         raise MudbugError(f"The zip would write outside its folder ({name}). Do not install it.")
+    check_depth(len(path.parts))
     return path
 
 
 async def _download(http: aiohttp.ClientSession, url: URL) -> bytes:
-    data, timeout = bytearray(), aiohttp.ClientTimeout(SECONDS)
+    timeout = aiohttp.ClientTimeout(SECONDS)
     try:
         async with http.get(url, proxy=net.proxy_for(str(url.origin())), timeout=timeout) as response:
             if response.status != 200:
                 raise NotFound(f"{url.host} answered with status {response.status}. Check the skill's name.")
-            async for chunk in response.content.iter_any():
-                data += chunk
-                check_size(1, len(data))
+            return await net.read(response, MAX_BYTES, "The skill's zip")
     except (aiohttp.ClientError, TimeoutError) as error:
         raise Unavailable(f"{url.host} could not be reached ({str(error) or 'it timed out'}).") from None
-    return bytes(data)
 
 
 async def _clone(url: str) -> dict[str, File]:

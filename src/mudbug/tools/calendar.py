@@ -4,24 +4,30 @@ import asyncio
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from pathlib import Path
 from typing import Annotated, Any
 
 import aiohttp
+import msgspec
 from msgspec import Meta, Struct
 
 from mudbug import plugins
+from mudbug.child import Child, ChildDied
 from mudbug.config.live import Settings
 from mudbug.config.schema import Calendar
-from mudbug.core.errors import MudbugError, NotFound, Unavailable
+from mudbug.core.errors import MudbugError, NotFound, TooLarge, Unavailable
 from mudbug.core.messages import new_id
 from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
+from mudbug.files import read_path
 from mudbug.plugins import Services
+from mudbug.tools import recurrence
+from mudbug.tools.conversion import MAX_BYTES
 from mudbug.tools.http import ask_service
 from mudbug.tools.paging import spill
+from mudbug.tools.recurrence import Occurrence, in_zone
 
 When = Annotated[str, Meta(description="2027-03-01T09:00 in the user's zone, or a date for all day")]
 
@@ -44,24 +50,32 @@ class NewEvent(Struct, forbid_unknown_fields=True):
 @dataclass
 class Calendars:
     services: Services
+    _child: Child = field(default_factory=lambda: Child(recurrence.__name__))
 
     async def agenda(self, arguments: Agenda, turn: Turn) -> Output:
         zone = self.services[Settings].zone
         start = datetime.combine(arguments.start or datetime.now(zone).date(), time(), zone)
         events = await self.between(start, start + timedelta(days=arguments.days))
-        lines = sorted(describe(event, zone) for event in events)
+        lines = sorted(event.line for event in events)
         # Anyone can put words in a calendar, by sending an invitation.
         return Output(
             await spill("\n".join([f"Times are in {zone}.", *(lines or ["No events."])]), turn, "agenda"),
             untrusted=bool(lines),
         )
 
-    async def between(self, start: datetime, end: datetime) -> list[Any]:
+    async def between(self, start: datetime, end: datetime) -> list[Occurrence]:
         account = self._account()
         feeds = await asyncio.gather(*map(self._feed, account.ics))
         if account.caldav:
             feeds += await asyncio.to_thread(_download, account, start, end)
-        return await asyncio.to_thread(_occurrences, feeds, start, end)
+        query = recurrence.Query(feeds, start, end, str(self.services[Settings].zone))
+        try:
+            [found] = [found async for found in self._child.call(msgspec.to_builtins(query))]
+        except ChildDied:
+            raise TooLarge(
+                f"The calendars take over {recurrence.SECONDS} seconds to work out. Ask for fewer days."
+            ) from None
+        return msgspec.convert(found, list[Occurrence])
 
     async def add(self, event: NewEvent, _: Turn) -> Output:
         if not (account := self._account()).caldav:
@@ -79,9 +93,8 @@ class Calendars:
     async def _feed(self, source: str) -> bytes:
         if "://" in source:
             return await ask_service(self.services[aiohttp.ClientSession], "GET", re.sub("^webcal", "https", source))
-        return await asyncio.to_thread(
-            lambda: (self.services[Settings].home.root / Path(source).expanduser()).read_bytes()
-        )
+        home = self.services[Settings].home.root
+        return await asyncio.to_thread(lambda: read_path(home / Path(source).expanduser(), MAX_BYTES))
 
 
 @contextmanager
@@ -105,34 +118,6 @@ def _download(account: Calendar, start: datetime, end: datetime) -> list[bytes]:
         return [e.data.encode() for one in calendars for e in one.search(start=start - day, end=end + day, event=True)]
 
 
-def _occurrences(feeds: list[bytes], start: datetime, end: datetime) -> list[Any]:
-    import icalendar
-    import recurring_ical_events
-
-    try:
-        calendars = [icalendar.Calendar.from_ical(feed) for feed in feeds]
-        events = [event for one in calendars for event in recurring_ical_events.of(one).between(start, end)]
-    except ValueError as error:
-        raise MudbugError(f"A calendar is not valid ICS ({str(error)[:100]}). Check calendar.ics.") from None
-    return [event for event in events if event.get("STATUS") != "CANCELLED"]
-
-
-def describe(event: Any, zone: tzinfo) -> str:
-    start, end = event["DTSTART"].dt, event["DTEND"].dt
-    if isinstance(start, datetime):
-        start, end = _in_zone(start, zone), _in_zone(end, zone)
-        when = f"{start:%Y-%m-%d %a %H:%M}–{end:{'%H:%M' if end.date() == start.date() else '%Y-%m-%d %H:%M'}}"
-    else:
-        last = end - timedelta(days=1)
-        when = f"{start:%Y-%m-%d %a} (all day{f', to {last}' * (last > start)})"
-    words = (" ".join(str(event.get(name, "")).split())[:200] for name in ("SUMMARY", "LOCATION", "DESCRIPTION"))
-    return " | ".join([when, *filter(None, words)])
-
-
-def _in_zone(moment: datetime, zone: tzinfo) -> datetime:
-    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
-
-
 def _upload(account: Calendar, event: NewEvent, zone: tzinfo) -> str:
     try:
         data = _as_ics(event, zone)
@@ -153,8 +138,8 @@ def _as_ics(event: NewEvent, zone: tzinfo) -> str:
     if len(event.start) <= len("2027-03-01"):
         start, end = date.fromisoformat(event.start), date.fromisoformat(event.end or event.start) + timedelta(days=1)
     else:
-        start = _in_zone(datetime.fromisoformat(event.start), zone)
-        end = _in_zone(datetime.fromisoformat(event.end), zone) if event.end else start + timedelta(hours=1)
+        start = in_zone(datetime.fromisoformat(event.start), zone)
+        end = in_zone(datetime.fromisoformat(event.end), zone) if event.end else start + timedelta(hours=1)
     if end <= start:
         raise ValueError("it does not end after it starts")
     rule = icalendar.vRecur.from_ical(event.repeat.removeprefix("RRULE:")) if event.repeat else None
@@ -176,7 +161,7 @@ async def _nobody_else(_event: NewEvent, _turn: Turn) -> Stakes:
 
 
 def tools(services: Services) -> list[Tool[Any]]:
-    calendars, words = Calendars(services), "meeting appointment schedule 日历 日程 会议 安排"
+    calendars, words = services.add(Calendars(services)), "meeting appointment schedule 日历 日程 会议 安排"
     return [
         Tool(
             name="calendar_list",

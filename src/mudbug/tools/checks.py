@@ -9,7 +9,8 @@ from email.message import Message
 from mudbug.config.live import Settings
 from mudbug.plugins import Services
 from mudbug.schedule.checks import Check
-from mudbug.tools import calendar, weather
+from mudbug.tools import weather
+from mudbug.tools.calendar import Calendars
 from mudbug.tools.mail import Mailer
 
 LOOK_AHEAD = timedelta(hours=6)  # longer than the wait between two looks
@@ -28,23 +29,19 @@ class Watch:
         mailbox, account = Mailer(self.services).open()
         criteria = ["UNSEEN", "SINCE", (now - timedelta(days=2)).date()]
         found = await asyncio.to_thread(mailbox.search, account, "INBOX", criteria, 200)
-        return {
-            f"{id}:{mail['Message-ID']}": f"Unread mail {id} from {mail['From']}: {mail['Subject']}"
+        urgent = (
+            (f"{id}:{mail['Message-ID']}", f"Unread mail {id} from {mail['From']}: {mail['Subject']}")
             for id, _, mail in found
             if _urgent(mail)
-        }
+        )
+        return await asyncio.to_thread(lambda: dict(urgent))  # headers are parsed as they are read
 
     async def events(self, now: datetime) -> dict[str, str]:
-        zone = self.services[Settings].zone
-        coming = await calendar.Calendars(self.services).between(
-            now.astimezone(zone), (now + LOOK_AHEAD).astimezone(zone)
-        )
-        return {f"{e.get('UID')}:{e['DTSTART'].dt}": f"In the calendar: {calendar.describe(e, zone)}" for e in coming}
+        coming = await self.services[Calendars].between(now, now + LOOK_AHEAD)
+        return {event.key: f"In the calendar: {event.line}" for event in coming}
 
     async def in_event(self, now: datetime) -> bool:
-        now = now.astimezone(self.services[Settings].zone)
-        current = await calendar.Calendars(self.services).between(now, now + timedelta(seconds=1))
-        return any(isinstance(e["DTSTART"].dt, datetime) and e.get("TRANSP") != "TRANSPARENT" for e in current)
+        return any(event.busy for event in await self.services[Calendars].between(now, now + timedelta(seconds=1)))
 
     async def weather(self, _: datetime) -> dict[str, str]:
         place = self.services[Settings].config.heartbeat.weather_place

@@ -4,17 +4,21 @@ import asyncio
 import base64
 import io
 import math
+import os
 from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from mudbug import child, plugins
+from mudbug import archives, child, plugins
 from mudbug.core.errors import MudbugError, TooLarge
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 DOCUMENTS = (".pdf", ".docx", ".pptx", *WORKBOOKS)
 MAX_BYTES = 25 * 2**20
+MAX_UNPACKED_BYTES = 250 * 2**20  # an Office file is a zip
+MAX_CHARACTERS = 30_000_000  # of the text that comes out
+MAX_MEMORY_BYTES = 1536 * 2**20
 SECONDS = 90
 
 
@@ -49,7 +53,11 @@ class Converter:
 @lru_cache(maxsize=2)  # for reading page by page
 def _document(data: bytes, suffix: str) -> str:
     try:
+        if data.startswith(b"PK"):
+            archives.check(data, MAX_UNPACKED_BYTES)
         text = _workbook(data) if suffix in WORKBOOKS else _prose(data, suffix)
+    except (TooLarge, MemoryError):
+        raise
     except Exception as error:
         raise MudbugError(
             f"This is not a readable {suffix} file ({error!r}). It may be damaged, locked with a password, "
@@ -127,8 +135,11 @@ def _search_results(data: bytes) -> str:
 def _handle(request: list[str]) -> Iterator[str]:
     kind, data, *more = request
     handlers: dict[str, Any] = {"document": _document, "page": _page, "search_results": _search_results}
-    yield handlers[kind](base64.b64decode(data), *more)
+    if len(text := handlers[kind](base64.b64decode(data), *more)) > MAX_CHARACTERS:
+        raise TooLarge(f"Its text is over {MAX_CHARACTERS:,} characters. Take what is needed from it with a script.")
+    yield text
 
 
 if __name__ == "__main__":
-    child.serve(_handle, idle_seconds=120)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each would reserve memory, to no purpose
+    child.serve(child.bounded(_handle, SECONDS + 5, MAX_MEMORY_BYTES), idle_seconds=120)

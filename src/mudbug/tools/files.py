@@ -12,7 +12,7 @@ from typing import Annotated, Any, TextIO
 from msgspec import Meta, Struct
 
 from mudbug.config.live import Settings
-from mudbug.core.errors import Conflict, Forbidden, MudbugError, NotFound, TooLarge
+from mudbug.core.errors import Conflict, Forbidden, MudbugError, NotFound
 from mudbug.core.standing import is_permanent
 from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
@@ -71,7 +71,9 @@ class Files:
             if Path(path).suffix.lower() in IMAGES:
                 return await _show(folder, path, turn)
             if (suffix := Path(path).suffix.lower()) in DOCUMENTS:
-                text = await self.services[Converter].document(await asyncio.to_thread(_bytes, folder, path), suffix)
+                text = await self.services[Converter].document(
+                    await asyncio.to_thread(folder.read, path, MAX_BYTES), suffix
+                )
                 text = _page(_lines(io.StringIO(text)), arguments)
             else:
                 text = await asyncio.to_thread(_read, folder, path, arguments)
@@ -127,15 +129,8 @@ async def _show(folder: Folder, path: str, turn: Turn) -> Output:
     """An attachment lives in the workspace, so an image from a granted folder is copied there."""
     image, workspace = describe(folder, path), Folder(turn.scope.workspace)
     if folder.root != workspace.root:
-        image = await serially(lambda: store_upload(workspace, path, _bytes(folder, path)))
+        image = await serially(lambda: store_upload(workspace, path, folder.read(path, MAX_BYTES)))
     return Output(f"An image: {image.path}, {image.size} bytes.", attachments=[image])
-
-
-def _bytes(folder: Folder, path: str) -> bytes:
-    with folder.open(path) as file:
-        if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise TooLarge(f"{path} is over {MAX_BYTES >> 20} MB. Work on it with a script.")
-        return data
 
 
 def _read(folder: Folder, path: str, arguments: Read) -> str:
@@ -169,7 +164,7 @@ def _page(lines: Iterable[str], arguments: Read) -> str:
 
 def _edit(folder: Folder, path: str, arguments: Edit) -> None:
     with _explained(arguments.path):
-        text = _bytes(folder, path).decode()
+        text = folder.read(path, MAX_BYTES).decode()
     old, new = arguments.old, arguments.new
     if "\r\n" in text and (old not in text or "\n" not in old):  # `read` showed it with plain line ends
         old, new = (part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new))

@@ -18,7 +18,7 @@ from mudbug.core.turn import Turn
 from mudbug.files import Folder, describe, serially, store_upload
 from mudbug.plugins import Services
 from mudbug.tools.conversion import MAX_BYTES, Converter
-from mudbug.tools.paging import spill
+from mudbug.tools.paging import MAIL_FILES, spill
 
 if TYPE_CHECKING:
     from email.message import EmailMessage
@@ -81,26 +81,18 @@ class Mailer:
         criteria = [part for pair in keys.items() if pair[1] for part in pair] + ["UNSEEN"] * arguments.unread
         mailbox, account = self.open()
         found = await asyncio.to_thread(mailbox.search, account, arguments.folder, criteria, arguments.limit)
-        lines = [f"{id}{' (unread)' * new} | {_envelope(m)}" for id, new, m in found]
+        lines = await asyncio.to_thread(lambda: [f"{id}{' (unread)' * new} | {_envelope(m)}" for id, new, m in found])
         return Output("\n".join(lines) or "No mail matches.", untrusted=bool(lines))
 
     async def read(self, arguments: Read, turn: Turn) -> Output:
         mailbox, account = self.open()
         message = await asyncio.to_thread(mailbox.read, account, arguments.folder, arguments.id)
-        lines = [
-            f"{name}: {message[name]}"
-            for name in ("From", "To", "Cc", "Date", "Subject", "Message-ID")
-            if message[name]
-        ]
-        for part in message.iter_attachments():
-            name = part.get_filename() or "attachment"
-            if arguments.save_attachments:
-                data = part.get_payload(decode=True) or part.as_bytes()
-                name = (await serially(partial(store_upload, Folder(turn.scope.workspace), name, data))).path
-            lines.append(f"Attachment: {name}")
-        if body := message.get_body(("plain", "html")):
-            kind = f"{body.get_content_type()}; charset={body.get_content_charset('utf-8')}"
-            lines += ["", await self.services[Converter].page(body.get_payload(decode=True), kind, "")]
+        lines, files, body = await asyncio.to_thread(_opened, message, arguments.save_attachments)
+        for name, data in files:
+            keep = partial(store_upload, Folder(turn.scope.workspace), name, data, MAIL_FILES)
+            lines.append(f"Attachment: {(await serially(keep)).path if arguments.save_attachments else name}")
+        if body:
+            lines += ["", await self.services[Converter].page(*body, "")]
         return Output(await spill("\n".join(lines), turn, "mail"), untrusted=True)
 
     async def sort(self, arguments: Sort, _: Turn) -> Output:
@@ -116,7 +108,7 @@ class Mailer:
         mailbox, account = self.open()
         criteria = ["UID", ",".join(map(str, arguments.ids))]
         found = await asyncio.to_thread(mailbox.search, account, arguments.folder, criteria, len(arguments.ids))
-        lines = [_envelope(message) for _, _, message in found]
+        lines = await asyncio.to_thread(lambda: [_envelope(message) for _, _, message in found])
         return Stakes(detail="\n".join([arguments.summary, *lines]), question="mailbox")
 
     async def draft(self, letter: Letter, turn: Turn) -> Output:
@@ -143,6 +135,24 @@ class Mailer:
         if not account.address:
             raise MudbugError("Mail is not set up. The owner sets address, password, imap and smtp under [mail].")
         return mailbox, account
+
+
+def _opened(
+    message: "EmailMessage", with_files: bool
+) -> tuple[list[str], list[tuple[str, Any]], tuple[Any, str] | None]:
+    """Its headers as lines, each attachment with its name, and its text with its type."""
+    names = ("From", "To", "Cc", "Date", "Subject", "Message-ID")
+    files = [
+        (part.get_filename() or "attachment", with_files and (part.get_payload(decode=True) or part.as_bytes()))
+        for part in message.iter_attachments()
+    ]
+    body = message.get_body(("plain", "html"))
+    text = (
+        (body.get_payload(decode=True), f"{body.get_content_type()}; charset={body.get_content_charset('utf-8')}")
+        if body
+        else None
+    )
+    return [f"{name}: {message[name]}" for name in names if message[name]], files, text
 
 
 def _envelope(message: "EmailMessage") -> str:

@@ -7,11 +7,12 @@ from mudbug.core.turn import Turn
 from mudbug.files import Folder, serially
 
 SHOWN_CHARACTERS = 12_000
+MAIL_FILES = "uploads/mail"
 
 
 def came_from_outside(path: Path) -> bool:
-    """Whether `spill` saved a page, a mail or the like there, which is as untrusted in any later session."""
-    return path.match("output/logs/*") and not path.name.startswith("exec-")
+    """Whether a page, a mail or its attachment was saved there, which is as untrusted in any later session."""
+    return path.is_relative_to(MAIL_FILES) or (path.match("output/logs/*") and not path.name.startswith("exec-"))
 
 
 async def spill(text: str, turn: Turn, name: str) -> str:

@@ -106,7 +106,10 @@ class Shell:
             notes = [f"Exit status {status}.", *notes, *filter(None, [advice])]
         if not run.task.done():
             notes.append("Still running.")
-        lines = [(await spill(text, turn, "exec")).rstrip("\n"), *(f"[{note}]" for note in notes)]
+        lines = [
+            (await spill(text, turn, "online" if run.proxy.used else "exec")).rstrip("\n"),
+            *(f"[{note}]" for note in notes),
+        ]
         failed = status != 0 or bool(run.verdict.limit or run.restored)
         return Output("\n".join(lines).lstrip("\n") or "[No output.]", failed=failed, untrusted=run.proxy.used)
 

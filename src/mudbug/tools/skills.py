@@ -174,13 +174,9 @@ def _file(entry: Entry, name: str) -> str:
     try:
         if (folder.root / folder.resolve(name)).is_dir():
             return "\n".join(folder.names(name))
-        with folder.open(name) as file:
-            data = file.read(MAX_BYTES + 1)
+        return decode(folder.read(name, MAX_BYTES), name)
     except FileNotFoundError:
         raise NotFound(f'The skill has no file {name}. file="." lists them.') from None
-    if len(data) > MAX_BYTES:
-        raise MudbugError(f"{name} is over 1 MB. Search it with skill_run.")
-    return decode(data, name)
 
 
 def _page(text: str, page: int) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import re
+import shutil
 import sqlite3
 import stat
 import tarfile
@@ -13,20 +14,22 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import msgspec
 import tomlkit
 
 from mudbug import __version__
 from mudbug.config.live import STARTER, Settings
-from mudbug.core.errors import Conflict, MudbugError
-from mudbug.files import Folder
+from mudbug.core.errors import Conflict, MudbugError, TooLarge
+from mudbug.files import Folder, read_path
 from mudbug.home import Home
 from mudbug.safety.secrets import SECRET_NAME, Secrets
 from mudbug.store.migrate import MIGRATIONS
 
+CONFIG = "config.toml"  # the archive's first member
 MANIFEST = "manifest.json"  # the archive's last member
+MAX_MANIFEST_BYTES = 100 * 2**20  # enough for half a million files
 DATABASE = "state/mudbug.db"
 # Of state/: the database goes in as a snapshot, and the rest belongs to one process or machine, or is secret.
 LEFT_OUT = re.compile(r"mudbug\..*|gateway\..*|start\.log|logs|node|standing|last-good-.*|chat-history")
@@ -38,6 +41,16 @@ class Manifest(msgspec.Struct):
     format: int
     files: dict[str, str]  # each one's SHA-256
     variables: list[str]  # that the config needs and the archive does not hold
+
+
+class _Member(tarfile.TarInfo):
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        """A long name comes as a member of its own, which the library reads whole, whatever size it declares."""
+        member = super().frombuf(buf, encoding, errors)
+        if not member.isfile() and member.size > 2**20:
+            raise tarfile.TarError
+        return member
 
 
 def create(settings: Settings, target: Path, with_secrets: bool) -> Manifest:
@@ -53,7 +66,7 @@ def create(settings: Settings, target: Path, with_secrets: bool) -> Manifest:
         draft = Path(scratch, "archive")
         draft.touch(0o600)
         with tarfile.open(draft, "w:gz", compresslevel=3) as archive:
-            _add_bytes(archive, manifest, "config.toml", config.encode())
+            _add_bytes(archive, manifest, CONFIG, config.encode())
             for name, path in _sources(settings, Path(scratch), with_secrets):
                 _add(archive, manifest, name, path)
             _add_bytes(archive, Manifest("", 0, {}, []), MANIFEST, msgspec.json.encode(manifest))
@@ -150,9 +163,11 @@ def restore(source: Path, home: Home) -> Manifest:
 
 def _unpack(source: Path, folder: Path) -> Manifest:
     try:
-        with tarfile.open(source, "r|gz") as archive:
+        with tarfile.open(source, "r|gz", tarinfo=_Member) as archive:
+            if (first := archive.next()) is None or first.name != CONFIG:  # another archive is not worth unpacking
+                raise tarfile.TarError
             found = dict(filter(None, (_extract(archive, member, folder) for member in archive)))
-        manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
+        manifest = msgspec.json.decode(read_path(folder / MANIFEST, MAX_MANIFEST_BYTES), type=Manifest)
     except (tarfile.TarError, zlib.error, EOFError, FileNotFoundError, msgspec.DecodeError):
         raise MudbugError(f"{source} is not a whole Mudbug backup. Copy it again, or use another.") from None
     found.pop(MANIFEST)
@@ -169,6 +184,8 @@ def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) ->
     path = folder.resolve() / name
     if name.is_absolute() or ".." in name.parts or path.resolve() != path or (member.issym() and len(name.parts) < 2):
         raise tarfile.TarError
+    if member.size > shutil.disk_usage(folder).free:
+        raise TooLarge(f"The disk has no room for {member.name}. Free some space, or set MUDBUG_HOME to another disk.")
     path.parent.mkdir(parents=True, exist_ok=True)
     if member.isdir():
         path.mkdir(exist_ok=True)

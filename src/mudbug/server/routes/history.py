@@ -21,7 +21,7 @@ from mudbug.core.messages import new_id
 from mudbug.memory import documents
 from mudbug.memory.history import History
 from mudbug.server.attachments import workspace_of
-from mudbug.server.routing import Call, Routes
+from mudbug.server.routing import MAX_BODY_BYTES, Call, Routes
 
 routes = Routes()
 
@@ -84,7 +84,7 @@ async def read(call: Call, query: DocumentQuery) -> Document:
     return documents.from_bytes(query.path, data)
 
 
-@routes("PUT", "/api/document")
+@routes("PUT", "/api/document", max_bytes=MAX_BODY_BYTES)
 async def save(call: Call, body: SaveRequest) -> Document:
     """Save a Markdown file. 409 if it has changed since the `version` that was read."""
     workspace = await workspace_of(call, body.session)

@@ -20,7 +20,7 @@ from mudbug.runtime.bus import Bus
 from mudbug.runtime.inbox import Inbox
 from mudbug.server import attachments, sse
 from mudbug.server.guard import error_response
-from mudbug.server.routing import Call, Routes, json_response
+from mudbug.server.routing import MAX_BODY_BYTES, Call, Routes, json_response
 from mudbug.store import events, sessions
 from mudbug.store.database import Transaction
 
@@ -36,7 +36,7 @@ async def models(call: Call) -> openai.ModelCards:
     return openai.ModelCards([openai.ModelCard(MODEL)])
 
 
-@routes("POST", "/v1/chat/completions", payload=openai.Completion)
+@routes("POST", "/v1/chat/completions", payload=openai.Completion, max_bytes=MAX_BODY_BYTES)
 async def complete(call: Call, body: openai.CompletionRequest) -> web.StreamResponse:
     """`user` names a lasting session. Without it, the request's own messages are the history."""
     accepted = await _submit(call, body)

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from contextlib import suppress
 
 import msgspec
 
@@ -12,6 +13,8 @@ from mudbug.server.routing import Call, Routes
 
 routes = Routes()
 
+SECONDS = 60
+
 
 @routes("GET", "/api/plugins")
 async def installed(call: Call) -> Plugins:
@@ -19,7 +22,13 @@ async def installed(call: Call) -> Plugins:
     survey = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "mudbug.server.survey"), stdout=asyncio.subprocess.PIPE
     )
-    printed, _ = await survey.communicate()
+    try:
+        printed, _ = await asyncio.wait_for(survey.communicate(), SECONDS)
+    except TimeoutError:
+        raise Conflict(f"Importing the plugins takes over {SECONDS} seconds. Uninstall the one that hangs.") from None
+    finally:
+        with suppress(ProcessLookupError):
+            survey.kill()
     if survey.returncode:
         raise Conflict("Importing the plugins crashes Python. The log has the cause; uninstall that plugin.")
     return msgspec.json.decode(printed.splitlines()[-1], type=Plugins)

@@ -1,6 +1,8 @@
 """Health, status and the API's own description."""
 
+import asyncio
 from collections import Counter
+from functools import cache
 from typing import Any
 
 from mudbug import __version__
@@ -38,6 +40,11 @@ async def health(call: Call) -> Health:
 @routes("GET", "/openapi.json", public=True)
 async def describe(call: Call) -> dict[str, Any]:
     """This document."""
+    return await asyncio.to_thread(_document)
+
+
+@cache
+def _document() -> dict[str, Any]:
     return openapi.document(all_routes())
 
 
