@@ -1,11 +1,8 @@
-"""The manual's examples are run, and its links and commands exist."""
+"""The manual's links, commands and settings exist. `test_examples` runs them."""
 
 import re
 import runpy
 import shlex
-import subprocess
-import sys
-from pathlib import Path
 
 import click
 import pytest
@@ -13,7 +10,7 @@ import pytest
 from mudbug.cli.main import mudbug
 from mudbug.config.parse import Source, parse
 from mudbug.home import Home
-from tests.harness import ROOT, TOKEN, need
+from tests.harness import ROOT, TOKEN
 
 PAGES = {str(page.relative_to(ROOT)): page.read_text() for page in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]}
 
@@ -62,20 +59,10 @@ def test_commands_in_examples_exist_and_take_those_options():
         context.command.make_parser(context).parse_args(words)
 
 
-@pytest.mark.parametrize(
-    ("page", "language", "printed"),
-    [
-        ("docs/api.md", "sh", '"text":"Hello"'),
-        ("docs/api.md", "python", "Echo: Hello"),
-        ("docs/schedule.md", "sh", "Explain these errors"),
-        ("docs/start.md", "sh", "Asia/Shanghai"),
-    ],
-)
-def test_the_first_example_runs(gateway, page, language, printed):
-    need("curl")
-    env = gateway.env | {"URL": gateway.url, "TOKEN": TOKEN}
-    env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
-    program = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
-    done = subprocess.run([*program, examples(page, language)[0]], env=env, input="", capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert printed in done.stdout
+def test_commands_named_in_prose_exist():
+    named = {words for page in PAGES.values() for words in re.findall(r"`mudbug ([a-z]+(?: [a-z]+)?)[ `]", page)}
+    assert len(named) > 30
+    for first, *rest in map(str.split, named):
+        command = mudbug.get_command(None, first)
+        assert command, first
+        assert not (rest and isinstance(command, click.Group)) or rest[0] in command.commands, (first, rest)
