@@ -11,7 +11,14 @@ x-node: &node
   stop_grace_period: 40s
   env_file: [.env]
   environment: { MUDBUG_TOKEN: "${MUDBUG_TOKEN:?every node needs the same token}" }
-  volumes: ["shared:/shared", "./config.toml:/data/config.toml:ro"]
+  volumes: ["shared:/shared", "./config.toml:/first-config.toml:ro"]
+  entrypoint: [sh, -ec]
+  command:
+    - |
+      mkdir -p /shared/state
+      flock /shared/state sh -c 'test -e "$$0" || install -m 600 /first-config.toml "$$0"' /shared/state/config.toml
+      ln -sf /shared/state/config.toml /data/config.toml
+      exec mudbug serve
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_started }

@@ -7,6 +7,7 @@ from aiohttp import web
 
 from tests.fakes.model import Say, call, held, last_words
 from tests.fakes.pigeon import PigeonPlatform
+from tests.fakes.platforms.hooks import Bridge
 from tests.fakes.site import Site
 from tests.harness import wait_for
 
@@ -68,6 +69,22 @@ def test_lanes_budget_notes_history_and_cache_are_shared(cluster, model):
         assert node.get("/api/history")["revisions"][:-1] == changes
         wait_for(lambda node=node: "Fact number 7" in json.dumps(node.get("/api/memory/search", q="fact number 7")))
     assert nodes[0].get("/api/status")["spend"] == nodes[1].get("/api/status")["spend"]
+
+
+def test_every_node_takes_webhooks_and_follows_a_setting_changed_on_one(cluster):
+    with Bridge() as im:
+        cluster.config |= {"channels": {"bridge": im.table()}, "people": {"owner": ["bridge:1001"]}}
+        nodes = cluster.start(2)
+        for number, im.gateway in enumerate(nodes, 1):
+            im.deliver(f"hello {number}")
+            wait_for(lambda number=number: len(im.sent) == number)
+        assert [message.text for message in im.sent] == ["Echo: hello 1", "Echo: hello 2"]
+    nodes[0].request("PATCH", "/api/settings", json={"changes": {"lanes.main": 5}}).raise_for_status()
+    wait_for(lambda: nodes[1].get("/api/status")["lanes"]["main"]["limit"] == 5)
+    assert "differs from the cluster's" in cluster.node().cli("serve", ok=False).stderr
+    nodes[1].stop()
+    cluster.volume.rename(cluster.volume.with_name("unmounted"))
+    assert "is not the volume" in nodes[1].cli("serve", ok=False).stderr
 
 
 def test_a_frozen_node_is_replaced_and_does_no_harm_when_it_wakes(cluster, model):

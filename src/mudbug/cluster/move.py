@@ -13,7 +13,7 @@ from mudbug.config.live import Settings
 from mudbug.core.errors import Conflict, MudbugError
 from mudbug.store.migrate import migrate
 
-FOLDERS = ("people", "groups", "state/history.git")
+FOLDERS = ("people", "groups", "state/history.git", "state/unseen")
 
 
 def refuse_if_unmoved(settings: Settings, db: Connection) -> None:

@@ -19,7 +19,7 @@ from mudbug.cluster.lanes import SharedLanes
 from mudbug.cluster.membership import Membership, SharedDuties
 from mudbug.cluster.postgres import Postgres
 from mudbug.cluster.relay import Parcel, Relay
-from mudbug.cluster.volume import SharedEditor
+from mudbug.cluster.volume import SharedEditor, share_settings
 from mudbug.config.live import Settings
 from mudbug.core.errors import DatabaseDown, MudbugError
 from mudbug.core.events import AnyEvent, Stored, now
@@ -49,6 +49,7 @@ class Node(Machine):
     async def open(self, stack: AsyncExitStack) -> None:
         services, url, home = self._services, self._config.database_url, self._services[Settings].home
         cluster = await asyncio.to_thread(prepare, services[Settings], self._id, move.refuse_if_unmoved)
+        share_settings(home)
         self._membership = Membership(
             url, self._id, lambda nodes: hasattr(self, "_lanes") and self._lanes.recover(nodes)
         )

@@ -159,6 +159,8 @@ def _text(path: Path) -> str:
     try:
         return decode(read_path(path, MAX_BYTES), path)
     except FileNotFoundError:
+        if path.is_symlink():
+            raise MudbugError(f"{path} is a link to {path.readlink()}, which is missing. Is it mounted?") from None
         return ""
     except OSError as error:
         raise MudbugError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None

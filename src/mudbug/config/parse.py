@@ -148,10 +148,8 @@ def _check(config: Config, home: Home) -> None:
         raise BadKey(("cluster", "redis_url"), "a node needs one, such as redis://127.0.0.1:6379.")
     if config.hooks.token and config.hooks.token == config.gateway.token:
         raise BadKey(("hooks", "token"), "it must differ from gateway.token, which would give callers everything.")
-    workspace = workspace_path(config, home)
-    if any(
-        own.is_relative_to(workspace) for own in (home.root, volume_path(config, home) or home.root)
-    ) or workspace.is_relative_to(home.state):
+    workspace, roots = workspace_path(config, home), (home.root, volume_path(config, home) or home.root)
+    if any(root.is_relative_to(workspace) or workspace.is_relative_to(root / "state") for root in roots):
         raise BadKey(("workspace",), "tools could reach Mudbug's keys from there. Name a folder of its own.")
     for name, provider in config.providers.items():
         if provider.api is not None:
