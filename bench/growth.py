@@ -11,6 +11,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from itertools import count, takewhile
 from pathlib import Path
 
 import psutil
@@ -71,6 +72,10 @@ def large_home(bench):
     compare("A turn in a large home", one_turn, empty, large, 300)
     for path in ("/api/sessions?limit=100", "/api/sessions/old77/messages", "/api/status", "/api/usage"):
         print(f"  GET {path}: {min(timed(large.request, 'GET', path) for _ in range(3)) * 1000:.0f} ms")
+    with ThreadPoolExecutor(1) as pool:
+        searching = pool.submit(timed, large.request, "GET", "/api/sessions?q=absent")
+        slowest = max(one_turn(large, n) for n in takewhile(lambda _: not searching.done(), count(300)))
+    print(f"  A search of every message: {searching.result() * 1000:.0f} ms; a turn meanwhile: {slowest * 1000:.0f} ms")
 
 
 def _fill(gateway):

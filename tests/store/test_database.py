@@ -57,3 +57,10 @@ async def test_a_writer_that_lost_its_session_fails_alone(tmp_path):
         assert isinstance(lost, SessionLost)
         assert kept is None
         assert [(event.seq, event.text) for event in await events.after(db, "s", 0, 10)] == [(1, "fresh")]
+
+
+async def test_a_scan_holds_up_no_read(tmp_path):
+    counting = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3000000) SELECT MAX(i) FROM n"
+    with closing(SQLite(tmp_path / "mudbug.db")) as engine:
+        reads = [asyncio.create_task(read) for read in (engine.scan(counting), engine.read("SELECT 1"))]
+        assert [await first for first in asyncio.as_completed(reads)] == [[(1,)], [(3_000_000,)]]

@@ -4,11 +4,8 @@ Writes take one lock across the cluster, so the store's SQL means just what it d
 the order of their commits. Each checks that its node is still a member, which fences off one that was frozen.
 """
 
-import asyncio
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
@@ -21,6 +18,7 @@ from mudbug.core.errors import DatabaseDown
 from mudbug.core.messages import new_id
 from mudbug.store.batching import Write, Writer
 from mudbug.store.database import Row, Transaction
+from mudbug.store.readers import Readers
 
 T = TypeVar("T")
 
@@ -32,19 +30,16 @@ class Postgres:
     def __init__(self, url: str, node: str) -> None:
         self._node = node
         self._db = Connection(url, node)
-        self._readers: list[Connection] = []
-        self._local = threading.local()
-        self._reads = ThreadPoolExecutor(READERS, "mudbug-read", self._open_reader, (url,))
+        self._reads, self._scans = (Readers(count, lambda: Connection(url, node)) for count in (READERS, 1))
         self._writer = Writer(self._db.run, self._commit)
         self._in_doubt: DatabaseDown | None = None
         self._closing = False
 
     async def read(self, sql: str, *parameters: object) -> list[Row]:
-        def read() -> list[Row]:
-            db: Connection = self._local.db
-            return db.query(sql, *parameters)
+        return await outlast(lambda: self._reads.read(sql, *parameters))
 
-        return await outlast(lambda: asyncio.get_running_loop().run_in_executor(self._reads, read))
+    async def scan(self, sql: str, *parameters: object) -> list[Row]:
+        return await outlast(lambda: self._scans.read(sql, *parameters))
 
     async def write(self, work: Callable[[Transaction], T], durable: bool = False) -> T:
         """Every commit is durable here."""
@@ -59,13 +54,8 @@ class Postgres:
     def close(self) -> None:
         self._closing = True
         self._writer.close()
-        self._reads.shutdown()
-        for db in (self._db, *self._readers):
-            db.close()
-
-    def _open_reader(self, url: str) -> None:
-        self._local.db = Connection(url, self._node)
-        self._readers.append(self._local.db)
+        for part in (self._reads, self._scans, self._db):
+            part.close()
 
     def _commit(self, batch: list[Write]) -> None:
         token, committing = new_id(), False

@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
+from mudbug.core.language import spoken
 from mudbug.desktop.prefs import Prefs
 
 COLOURS = {  # light, dark
@@ -124,6 +125,7 @@ def colour(name: str) -> str:
 def adopt(app: QApplication, prefs: Prefs) -> None:
     system = "dark" if app.styleHints().colorScheme() == Qt.ColorScheme.Dark else "light"
     current.chinese = (prefs.language or QLocale.system().uiLanguages()[0]).startswith("zh")
+    spoken.set("zh" if current.chinese else "en")  # which the gateway is asked to answer in
     current.dark = (prefs.theme or system) == "dark"
     current.text_style = _filled(TEXT)
     font = QFont([app.font().family(), *SANS] if app.platformName() == "cocoa" else SANS)

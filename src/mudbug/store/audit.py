@@ -25,4 +25,4 @@ def add_turn(tx: Transaction, turn: Turn, _: TurnEnded) -> None:
 async def latest(db: Database, limit: int, session: str = "") -> list[AuditEntry]:
     """Oldest first."""
     sql = f"SELECT {_COLUMNS} FROM audit WHERE ? IN ('', session) ORDER BY id DESC LIMIT ?"
-    return [AuditEntry(to_time(at), *rest) for at, *rest in reversed(await db.read(sql, session, limit))]
+    return [AuditEntry(to_time(at), *rest) for at, *rest in reversed(await db.scan(sql, session, limit))]

@@ -20,6 +20,9 @@ class Transaction(Protocol):
 class Engine(Protocol):
     async def read(self, sql: str, *parameters: object) -> list[Row]: ...
 
+    async def scan(self, sql: str, *parameters: object) -> list[Row]:
+        """A read that may take seconds. It holds up no other."""
+
     async def write(self, work: Callable[[Transaction], T], durable: bool = False) -> T:
         """Run `work` off the event loop, all or nothing.
 
@@ -32,6 +35,7 @@ class Database:
 
     def __init__(self, engine: Engine) -> None:
         self.read = engine.read
+        self.scan = engine.scan
         self.write = engine.write
 
     async def execute(self, sql: str, *parameters: object, durable: bool = False) -> list[Row]:

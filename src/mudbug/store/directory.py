@@ -35,7 +35,7 @@ async def search(db: Database, text: str, limit: int) -> list[SessionInfo]:
     like = r"LIKE lower(?) ESCAPE '\'"
     sql = f"SELECT body FROM events WHERE visible = 1 AND lower(body) {like} ORDER BY id DESC LIMIT ?"
     snippets: dict[str, str] = {}
-    for event in events.decode(await db.read(sql, _pattern(to_json(text)[1:-1]), MAX_SEARCHED)):
+    for event in events.decode(await db.scan(sql, _pattern(to_json(text)[1:-1]), MAX_SEARCHED)):
         assert isinstance(event, UserMessage | TurnEnded)
         said = event.text if isinstance(event, UserMessage) else event.reply
         if found := re.search(re.escape(text), said, re.IGNORECASE):

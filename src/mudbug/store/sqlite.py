@@ -1,9 +1,7 @@
-"""SQLite in WAL mode, with one connection that writes and one that reads."""
+"""SQLite in WAL mode, with one connection that writes, one that reads, and one for slow reads."""
 
-import asyncio
 import sqlite3
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,6 +9,7 @@ from mudbug.core.errors import MudbugError, StorageFailed
 from mudbug.store.batching import Write, Writer
 from mudbug.store.database import Row, Transaction
 from mudbug.store.migrate import migrate
+from mudbug.store.readers import Readers
 
 T = TypeVar("T")
 
@@ -24,28 +23,27 @@ class SQLite:
             self._db = _connect(path)
             migrate(self._db, path)
             self._db.execute("PRAGMA journal_mode = WAL")
-            self._reader = _connect(path)
         except sqlite3.Error as error:
             raise MudbugError(
                 f"{path} cannot be opened: {error}. Check the free disk space, or restore a backup."
             ) from None
-        self._reader.execute("PRAGMA query_only = ON")
         self._durable: bool | None = None
-        self._reads = ThreadPoolExecutor(1, "mudbug-read")
+        self._reads, self._scans = (Readers(1, lambda: _Reader(path)) for _ in range(2))
         self._writer = Writer(lambda sql, parameters: self._db.execute(sql, parameters).fetchall(), self._commit)
 
     async def read(self, sql: str, *parameters: object) -> list[Row]:
-        return await asyncio.get_running_loop().run_in_executor(
-            self._reads, lambda: self._reader.execute(sql, parameters).fetchall()
-        )
+        return await self._reads.read(sql, *parameters)
+
+    async def scan(self, sql: str, *parameters: object) -> list[Row]:
+        return await self._scans.read(sql, *parameters)
 
     async def write(self, work: Callable[[Transaction], T], durable: bool = False) -> T:
         return await self._writer.write(work, durable)
 
     def close(self) -> None:
         self._writer.close()
-        self._reads.shutdown()
-        self._reader.close()
+        self._reads.close()
+        self._scans.close()
         self._db.close()
 
     def _commit(self, batch: list[Write]) -> None:
@@ -61,6 +59,18 @@ class SQLite:
             self._db.rollback()
             for write in batch:
                 write.error = StorageFailed(f"Nothing can be stored: {error}. Free some disk space.")
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self._db = _connect(path)
+        self._db.execute("PRAGMA query_only = ON")
+
+    def query(self, sql: str, *parameters: object) -> list[Row]:
+        return self._db.execute(sql, parameters).fetchall()
+
+    def close(self) -> None:
+        self._db.close()
 
 
 def _connect(path: Path) -> sqlite3.Connection:

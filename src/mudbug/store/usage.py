@@ -49,7 +49,7 @@ async def totals(db: Database, day: date) -> Totals:
 
 
 async def report(db: Database, by: Grouping, since: date, person: str | None = None) -> list[UsageRow]:
-    rows = await db.read(
+    rows = await db.scan(
         f"""SELECT {by}, COUNT(*), SUM(input), SUM(cache_read), SUM(output), SUM(usd), SUM(unpriced_tokens) FROM usage
             WHERE day >= ? AND person = COALESCE(?, person) GROUP BY {by} ORDER BY {by}""",
         *(since.isoformat(), person),
