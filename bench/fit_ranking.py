@@ -24,9 +24,10 @@ from mudbug.memory.passages import parts
 from mudbug.memory.ranking import Features, rank, within
 from mudbug.memory.vectors import Matrix, Model
 
+COLUMNS = ("words", "vectors", "tokens")
 PRIORS = {"context": 2.0, "so_far": 1.0}  # notes have headings and tables, which the cases lack
 
-HEADER = '''"""The ranker's weights, written by `bench/fit_ranking.py`: each without an embedder, and with one."""
+HEADER = '''"""Written by `bench/fit_ranking.py`: each weight by words alone, with vectors, and with tokens too."""
 '''
 
 
@@ -35,12 +36,12 @@ class Question(NamedTuple):
     index: Index
     matrix: Matrix | None
     query: Query
+    found: Candidates
     evidence: list[str]
 
     def first_stage(self):
-        found = Candidates(self.index, self.query, THOROUGH, lambda _: True)
-        features = Features(self.index, self.query, found)
-        return self._example([features.of(id) for id in found.ids], [features.rows[id].text for id in found.ids])
+        features, ids = Features(self.index, self.query, self.found), self.found.ids
+        return self._example([features.of(id) for id in ids], [features.rows[id].text for id in ids])
 
     def second_stage(self):
         ranked, alike = self._ranked()
@@ -51,8 +52,8 @@ class Question(NamedTuple):
         return statistics.mean(any(part in hit.text for hit in hits) for part in self.evidence)
 
     def _ranked(self):
-        ranked = rank(self.index, self.query, THOROUGH)
-        return ranked, self.matrix.alike(feedback.leaders(ranked)) if self.matrix else {}
+        ranked = rank(self.index, self.query, self.found)
+        return ranked, self.matrix.alike(feedback.leaders(ranked), [one.id for one in ranked]) if self.matrix else {}
 
     def _example(self, rows, texts):
         """The features' names, their values for each candidate, and which candidates are evidence."""
@@ -62,19 +63,24 @@ class Question(NamedTuple):
         return None
 
 
-def questions(case, file, model):
+def indexed(case, file, model):
     index = Index(file)
     for path, text in case["notes"].items():
         sum(index.replace(path, parts(path, text)))
     index.clear_vectors("model")
-    if model:
-        texts = index.unembedded("model", index.size)
-        index.add_vectors("model", {id: (text, model.embed(text).tobytes()) for id, text in texts.items()})
-    matrix = model and Matrix(str(file), "")
+    passages = index.unembedded("model", index.size)
+    index.add_vectors("model", [(id, text, *model.embed(text, before).stored()) for id, text, before in passages])
+    return case, index, Matrix(str(file), ""), model
+
+
+def questions(column, case, index, matrix, model):
     for question in case["questions"]:
         query = Query(question["query"], date.today())  # noqa: DTZ011
-        query.similar = matrix.nearest(model.embed(query.text)) if model else {}
-        yield Question(language(case), index, matrix, query, question["evidence"])
+        meaning = model.embed(query.text)
+        query.similar = matrix.nearest(meaning.vector) if column != "words" else {}
+        found = Candidates(index, query, THOROUGH)
+        query.matches = matrix.match(meaning.tokens, found.ids) if column == "tokens" else {}
+        yield Question(language(case), index, matrix if query.similar else None, query, found, question["evidence"])
 
 
 def fit(examples):
@@ -102,7 +108,7 @@ def train(cases):
     everything, fitted = [question for case in cases for question in case], {}
     for name, stage in (("WEIGHTS", Question.first_stage), ("FEEDBACK", Question.second_stage)):
         fitted[name] = fit(map(stage, everything))
-        getattr(weights, name).update({feature: (value, value) for feature, value in fitted[name].items()})
+        getattr(weights, name).update({feature: (value,) * len(COLUMNS) for feature, value in fitted[name].items()})
     return fitted
 
 
@@ -123,17 +129,15 @@ def main():
     tuning = [case for path in options.cases for case in load(path, tuning=True)]
     with tempfile.TemporaryDirectory() as folder:
         models = {name: Model(Path(folder), getattr(options, name)) for name in set(map(language, tuning))}
-        for title, used in (("No model:", {}), ("With vectors:", models)):
-            cases = [
-                list(questions(case, Path(folder, f"{len(columns)}-{at}.db"), used.get(language(case))))
-                for at, case in enumerate(tuning)
-            ]
-            cross_validate(title, cases)
+        ready = [indexed(case, Path(folder, f"{at}.db"), models[language(case)]) for at, case in enumerate(tuning)]
+        for column in COLUMNS:
+            cases = [list(questions(column, *one)) for one in ready]
+            cross_validate(column, cases)
             columns.append(train(cases))
     text = HEADER
     for name, stage in (("WEIGHTS", "ranking.Features"), ("FEEDBACK", "feedback.features")):
-        without, with_one = (column[name] for column in columns)
-        rows = "".join(f'    "{key}": ({without[key]:.2f}, {with_one[key]:.2f}),\n' for key in without)
+        table = {key: ", ".join(f"{column[name][key]:.2f}" for column in columns) for key in columns[0][name]}
+        rows = "".join(f'    "{key}": ({values}),\n' for key, values in table.items())
         text += f"\n# Of `{stage}`.\n{name} = {{\n{rows}}}\n"
     Path(weights.__file__).write_text(text)
 

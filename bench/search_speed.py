@@ -1,6 +1,6 @@
 """Search, recall and edits over 100,000 lines, made by repeating a cases file's notes on other days.
 
-.venv/bin/python -m bench.search_speed CASES.json
+.venv/bin/python -m bench.search_speed CASES.json [EMBEDDER]
 """
 
 import json
@@ -17,7 +17,7 @@ from bench.recall import gateway_with
 from tests.harness import wait_for
 
 LINES = 100_000
-IDLE_SECONDS = 20
+IDLE_SECONDS = 60  # the system counts CPU time in steps of 10 ms
 
 
 def many_notes(cases):
@@ -67,7 +67,7 @@ def main():
     with gateway_with({}) as gateway:
         report("A turn, no notes", turns(gateway, queries))
     notes, began = many_notes(cases), time.perf_counter()
-    with gateway_with(notes) as gateway:
+    with gateway_with(notes, *sys.argv[2:]) as gateway:
         print(f"Indexing {len(notes)} files: {time.perf_counter() - began:.0f} s")
         process = psutil.Process(gateway.process.pid)
         report("Search", [timed(gateway.get, "/api/memory/search", q=query) for query in queries])

@@ -125,6 +125,11 @@ def test_a_local_model_finds_by_meaning(fresh, write, search):
     fresh.start()
     assert search("dog vaccination")[0] == "- The vet gave our puppy its shots."
     assert search("quasar") == []
+    (fresh.home / "cache/models/all-MiniLM-L6-v2").rename(fresh.home / "mine")
+    fresh.configure(memory={"embedding_model": "./none"})
+    wait_for(lambda: "must hold tokenizer.json" in str(fresh.get("/api/memory/index")["problems"]))
+    fresh.configure(memory={"embedding_model": "./mine"})
+    wait_for(lambda: search("dog vaccination")[:1] == ["- The vet gave our puppy its shots."])
 
 
 class Embeddings(FakeServer):

@@ -8,7 +8,7 @@ from datetime import date
 from functools import cached_property
 
 from mudbug.memory import dates
-from mudbug.memory.encoders import Near
+from mudbug.memory.encoders import Match, Near
 from mudbug.memory.index import ABOUT_ME, PLACE_BITS, Index, PartInfo
 from mudbug.text import keywords, rarity, terms
 
@@ -41,6 +41,7 @@ class Query:
     text: str
     today: date
     similar: dict[int, Near] = field(default_factory=dict)  # the nearest passages, if there is an embedder
+    matches: dict[int, Match] = field(default_factory=dict)  # of the candidates, if it is a local one
 
     def __post_init__(self) -> None:
         half = MAX_QUERY_CHARACTERS // 2
@@ -71,7 +72,9 @@ class Query:
 
 
 class Candidates:
-    def __init__(self, index: Index, query: Query, effort: Effort, wanted: Callable[[PartInfo], bool]) -> None:
+    def __init__(
+        self, index: Index, query: Query, effort: Effort, wanted: Callable[[PartInfo], bool] = lambda _: True
+    ) -> None:
         self.counts = index.counts(set(query.terms))
         self.weights = {term: rarity(count, index.size) for term, count in self.counts.items()}
         self.parts: defaultdict[int, float] = defaultdict(float)  # each part's score, as if it were one text

@@ -131,9 +131,10 @@ class Consolidation:
         facts = dict.fromkeys([*(one.text for one in replacements), *plan.add[:MAX_FACTS]])
         added = [line for line in as_lines("\n".join(facts), today) if fact(line) not in known]
         if added or replacements:
-            documents.save(workspace, LONG_TERM, "\n".join([*lines, *added, ""]), None if old is None else now.version)
+            text = "\n".join([*lines, *added, ""])
+            documents.save(workspace, LONG_TERM, text, None if old is None else now.version)
             notes.claim(added)
-            notes.rescue.watch(LONG_TERM, added)
+            notes.rescue.watch(LONG_TERM, added, text.encode())
 
     async def _plan(self, scope: Scope, instructions: str, text: str, model: str | None, job: str | None) -> Plan:
         answer = await self._router.ask(scope, instructions, text, model, job)

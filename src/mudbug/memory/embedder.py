@@ -24,7 +24,7 @@ from mudbug.core.errors import MudbugError, Unavailable
 from mudbug.core.messages import Usage
 from mudbug.core.model import Request
 from mudbug.core.scope import Scope, detached_session, language_of
-from mudbug.memory.encoders import CHINESE, ENCODERS, ENGLISH, IDLE_SECONDS, Near, is_local
+from mudbug.memory.encoders import CHINESE, ENCODERS, ENGLISH, IDLE_SECONDS, Match, Near, is_local
 from mudbug.memory.index import Index
 from mudbug.memory.notebook import Notebook
 from mudbug.models.resolve import Resolver
@@ -77,18 +77,21 @@ class Embedder:
         """Empty while the vectors are not ready, or the embedder is failing."""
         if not text.strip() or not (model := self._ready(notebook)):
             return {}
-        if is_local(model):
-            return await self._compare(notebook, model=model, text=text)
         try:
-            (vector,) = await self._fetch(model, [text])
+            query = {"text": text} if is_local(model) else {"vector": (await self._fetch(model, [text]))[0]}
         except MudbugError as error:
             self._fail(error, SEARCH_RETRY_SECONDS)
             return {}
-        return await self._compare(notebook, vector=vector)
+        return {id: Near(*near) for id, near in await self._compare(notebook, model=model, **query)}
 
-    async def alike(self, notebook: Notebook, chances: dict[int, float]) -> dict[int, Near]:
-        """The passages nearest to a blend of these."""
-        return await self._compare(notebook, chances=list(chances.items()))
+    async def match(self, notebook: Notebook, text: str, ids: list[int]) -> dict[int, Match]:
+        """Token by token, which a provider's vectors do not allow."""
+        if not is_local(model := self._ready(notebook)):
+            return {}
+        return {id: Match(*match) for id, match in await self._compare(notebook, model=model, text=text, ids=ids)}
+
+    async def alike(self, notebook: Notebook, chances: dict[int, float], ids: list[int]) -> dict[int, float]:
+        return dict(await self._compare(notebook, chances=list(chances.items()), ids=ids))
 
     async def nearest_if_warm(self, notebook: Notebook, text: str) -> dict[int, Near]:
         """A cold model is woken for the next message. A provider is never asked."""
@@ -115,12 +118,8 @@ class Embedder:
         try:
             model = await use(notebook, lambda index: self._choose(index, asked))
             while model and (missing := await use(notebook, lambda index: index.unembedded(model, BATCH))):
-                texts = list(missing.values())
-                vectors = await (self._call(model=model, texts=texts) if is_local(model) else self._fetch(model, texts))
-                found = {
-                    id: (missing[id], base64.b64decode(vector)) for id, vector in zip(missing, vectors, strict=True)
-                }
-                await use(notebook, partial(Index.add_vectors, model=model, vectors=found))
+                vectors = await self._embed(model, missing)
+                await use(notebook, partial(Index.add_vectors, model=model, vectors=vectors))
         except MudbugError as error:
             self._fail(error, RETRY_SECONDS)
 
@@ -158,16 +157,27 @@ class Embedder:
             index.clear_vectors(model)
         return model
 
-    async def _compare(self, notebook: Notebook, **query: object) -> dict[int, Near]:
+    async def _embed(self, model: str, passages: list[tuple[int, str, str]]) -> list[tuple[int, str, bytes, bytes]]:
+        if is_local(model):
+            found = await self._call(model=model, passages=[(text, before) for _, text, before in passages])
+        else:
+            found = [(vector, "") for vector in await self._fetch(model, [text for _, text, _ in passages])]
+        return [
+            (id, text, base64.b64decode(vector), base64.b64decode(tokens))
+            for (id, text, _), (vector, tokens) in zip(passages, found, strict=True)
+        ]
+
+    async def _compare(self, notebook: Notebook, **query: object) -> Any:
+        """Pairs of an id and what was asked about it."""
         if not notebook.index:
-            return {}
+            return []
         try:
             found = await self._call(index=str(notebook.file), epoch=notebook.index.state.get("epoch"), **query)
         except MudbugError as error:
             self._fail(error, SEARCH_RETRY_SECONDS)
-            return {}
+            return []
         self._warm_until = time.monotonic() + IDLE_SECONDS - 5
-        return {id: Near(cosine, lead) for id, cosine, lead in found}
+        return found
 
     async def _call(self, **request: object) -> Any:
         plugins.require("embeddings", "onnxruntime", "Search by meaning")

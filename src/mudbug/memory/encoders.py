@@ -19,6 +19,14 @@ class Near(NamedTuple):
     lead: float  # over the last of them, about 0 to 1 whatever the model
 
 
+class Match(NamedTuple):
+    """How well a passage has the query's tokens, against the other candidates."""
+
+    own: float
+    with_before: float
+    with_both: float  # of its neighbours
+
+
 ENGLISH, CHINESE = "all-MiniLM-L6-v2", "bge-small-zh-v1.5"
 ENCODERS = {
     ENGLISH: Encoder("Xenova/all-MiniLM-L6-v2", first_token=False, close=0.55),

@@ -4,7 +4,6 @@ from collections import Counter
 from math import exp, log, sqrt
 
 from mudbug.memory.candidates import Query
-from mudbug.memory.encoders import Near
 from mudbug.memory.index import Index
 from mudbug.memory.ranking import Ranked, in_order, weigh
 from mudbug.memory.weights import FEEDBACK
@@ -21,12 +20,12 @@ def leaders(ranked: list[Ranked]) -> dict[int, float]:
     return {one.id: odds[one.id] / total for one in ranked[:LEADERS]}
 
 
-def rerank(index: Index, query: Query, ranked: list[Ranked], alike: dict[int, Near]) -> list[Ranked]:
+def rerank(index: Index, query: Query, ranked: list[Ranked], alike: dict[int, float]) -> list[Ranked]:
     rows = zip(ranked, features(index, query, ranked, alike), strict=True)
     return in_order([one._replace(score=weigh(FEEDBACK, row, query)) for one, row in rows])
 
 
-def features(index: Index, query: Query, ranked: list[Ranked], alike: dict[int, Near]) -> list[dict[str, float]]:
+def features(index: Index, query: Query, ranked: list[Ranked], alike: dict[int, float]) -> list[dict[str, float]]:
     chances = leaders(ranked)
     words, days = _shared_words(index, query, ranked, chances), _near_days(ranked, chances)
     return [
@@ -34,7 +33,7 @@ def features(index: Index, query: Query, ranked: list[Ranked], alike: dict[int, 
             "so_far": one.score,
             "shared_words": shared,
             "near_days": near,
-            "alike": alike[one.id].lead if one.id in alike else 0,
+            "alike": alike.get(one.id, 0),
         }
         for one, shared, near in zip(ranked, words, days, strict=True)
     ]

@@ -77,7 +77,7 @@ class History:
         async def run(arguments: Any, turn: Turn) -> Output:
             label = _label(turn)
             files = await action.tool.touches(arguments, turn) if action.tool.touches else None
-            await self.use(turn.scope.workspace, lambda branch: branch.begin(label, files))
+            await serially(lambda: self._branch(turn.scope.workspace).begin(label, files))
             try:
                 output = await action.tool.run(arguments, turn)
                 if action.tool.effect in IRREVERSIBLE and not output.failed:

@@ -16,7 +16,7 @@ from mudbug.memory.passages import MAX_PART, Kind, Part, Passage
 from mudbug.store.database import to_json
 from mudbug.text import terms
 
-FORMAT = 2  # raise it when the tables, the passages or the terms change
+FORMAT = 3  # raise it when the tables, the passages or the terms change
 PLACE_BITS = 8  # a passage's id is its part's, then its place in that, so neighbours are found by arithmetic
 
 SCHEMA = f"""
@@ -28,7 +28,7 @@ CREATE INDEX parts_by_path ON parts (path);
 CREATE TABLE passages (id INTEGER PRIMARY KEY, line, kind, text, terms, label, context);
 CREATE VIRTUAL TABLE postings USING fts5 (terms, content='', detail=none, columnsize=0, tokenize='ascii');
 CREATE TABLE counts (term TEXT PRIMARY KEY, passages INTEGER) WITHOUT ROWID;
-CREATE TABLE vectors (seq INTEGER PRIMARY KEY AUTOINCREMENT, id INTEGER UNIQUE, vector BLOB);
+CREATE TABLE vectors (seq INTEGER PRIMARY KEY AUTOINCREMENT, id INTEGER UNIQUE, vector BLOB, tokens BLOB);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -135,23 +135,22 @@ class Index:
                 id = self._new_part(path, b"", passages[start].line, day)
             self._extend(id, passages[start : start + MAX_PART // 2])
 
-    def unembedded(self, model: str, limit: int) -> dict[int, str]:
-        """Empty, too, once another model has taken over."""
-        sql = """SELECT id, text FROM passages WHERE id IN (SELECT p.id FROM passages p
-                 LEFT JOIN vectors v ON v.id = p.id WHERE p.id > ? AND v.id IS NULL ORDER BY p.id LIMIT ?)"""
+    def unembedded(self, model: str, limit: int) -> list[tuple[int, str, str]]:
+        """Each id with its text and that of the passage before. Empty, too, once another model has taken over."""
+        sql = """SELECT p.id, p.text, coalesce(b.text, '') FROM passages p LEFT JOIN passages b ON b.id = p.id - 1
+                 WHERE p.id > ? AND NOT EXISTS (SELECT 1 FROM vectors v WHERE v.id = p.id) ORDER BY p.id LIMIT ?"""
         if self.state.get("embedder") != model or self.embedded >= self.size:
-            return {}
-        found = dict(self.db.execute(sql, [self._embedded_to, limit])) or dict(self.db.execute(sql, [0, limit]))
-        self._embedded_to = max(found, default=0)
+            return []
+        found = list(self.db.execute(sql, [self._embedded_to, limit])) or list(self.db.execute(sql, [0, limit]))
+        self._embedded_to = found[-1][0] if found else 0
         return found
 
-    def add_vectors(self, model: str, vectors: dict[int, tuple[str, bytes]]) -> None:
-        """Each with its text, as the passage may have gone meanwhile."""
-        sql = "INSERT OR IGNORE INTO vectors (id, vector) SELECT id, ? FROM passages WHERE id = ? AND text = ?"
+    def add_vectors(self, model: str, vectors: list[tuple[int, str, bytes, bytes]]) -> None:
+        """An id, its text (as the passage may have gone meanwhile), its vector and those of its tokens."""
+        sql = """INSERT OR IGNORE INTO vectors (id, vector, tokens)
+                 SELECT id, ?3, ?4 FROM passages WHERE id = ?1 AND text = ?2"""
         if self.state.get("embedder") == model:
-            self.embedded += self.db.executemany(
-                sql, [(data, id, text) for id, (text, data) in vectors.items()]
-            ).rowcount
+            self.embedded += self.db.executemany(sql, vectors).rowcount
             self.commit()
 
     def clear_vectors(self, model: str | None) -> None:

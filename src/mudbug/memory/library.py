@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ from mudbug.api.memory import IndexStatus
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError
 from mudbug.files import serially
-from mudbug.memory.candidates import QUICK, THOROUGH, Query
+from mudbug.memory.candidates import QUICK, THOROUGH, Candidates, Query
 from mudbug.memory.embedder import Embedder
 from mudbug.memory.feedback import leaders, rerank
 from mudbug.memory.index import Index, PartInfo
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 POLL_SECONDS = 0.8
+TEND_SECONDS = 30  # even when nothing seems to have changed
 CLOSE_AFTER = 600
 PAGE = 100  # messages
 
@@ -40,6 +42,7 @@ class Library:
         self._db = db
         self.embedder = embedder
         self._thread = ThreadPoolExecutor(1, "mudbug-index")
+        self._lookout = ThreadPoolExecutor(1, "mudbug-lookout")
         self._notebooks: dict[Path, Notebook] = {}
         self._following = False
         self._apply_settings()
@@ -98,7 +101,7 @@ class Library:
 
         def work(index: Index) -> list[Ranked]:
             notebook.advance(index, patient=True)
-            return rank(index, query, QUICK, wanted)
+            return rank(index, query, Candidates(index, query, QUICK, wanted))
 
         return await self.use(notebook, work)
 
@@ -145,8 +148,10 @@ class Library:
 
     async def follow(self) -> None:
         self._following = True
+        tended_at = 0.0
         while True:
-            await asyncio.sleep(POLL_SECONDS)
+            await self._until_work(tended_at)
+            tended_at = time.monotonic()
             for notebook in list(self._notebooks.values()):
                 try:
                     await self._tend(notebook)
@@ -160,10 +165,28 @@ class Library:
         for notebook in self._notebooks.values():
             notebook.close()
 
+    async def _until_work(self, since: float) -> None:
+        """In a thread, as waking the event loop for each look would be most of what an idle gateway spends."""
+        stop = threading.Event()
+
+        def wait() -> None:
+            while not stop.wait(POLL_SECONDS) and time.monotonic() < since + TEND_SECONDS:
+                if not all(notebook.is_idle(since) for notebook in list(self._notebooks.values())):
+                    return
+
+        try:
+            await asyncio.get_running_loop().run_in_executor(self._lookout, wait)
+        finally:
+            stop.set()
+
     async def _search(self, notebook: Notebook, query: Query) -> list[Ranked]:
         query.similar = await self.embedder.nearest(notebook, query.text)
-        ranked = await self.use(notebook, lambda index: rank(index, query, THOROUGH))
-        alike = await self.embedder.alike(notebook, leaders(ranked)) if query.similar and ranked else {}
+        found = await self.use(notebook, lambda index: Candidates(index, query, THOROUGH))
+        query.matches = await self.embedder.match(notebook, query.text, found.ids) if query.similar else {}
+        ranked = await self.use(notebook, lambda index: rank(index, query, found))
+        alike = (
+            await self.embedder.alike(notebook, leaders(ranked), [one.id for one in ranked]) if query.similar else {}
+        )
         return await self.use(notebook, lambda index: rerank(index, query, ranked, alike))
 
     async def _tend(self, notebook: Notebook) -> None:

@@ -41,6 +41,11 @@ class Notebook:
     def behind(self) -> bool:
         return bool(self._job or self.unread)
 
+    def is_idle(self, since: float) -> bool:
+        """For any thread."""
+        index = self.index
+        return bool(index and self.used_at < since and not self.behind and self.shelf.is_unchanged(index.stamps))
+
     def use(self, work: Callable[[Index], T]) -> T:
         """An index that is damaged, gone or of another version is thrown away, and starts again."""
         if self.index and not self.file.exists():

@@ -61,8 +61,9 @@ class Notes:
         version = self.version(path)
         opening = f"# {Path(path).stem}\n\n" if not old else "" if old.endswith(b"\n") else "\n"
         text = opening + "".join(f"{line}\n" for line in lines)
-        Worktree(self._workspace).append(path, text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode())
-        self.rescue.watch(path, lines)
+        data = text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode()
+        self.rescue.watch(path, lines, old + data)  # first, as a save may come at any moment
+        Worktree(self._workspace).append(path, data)
         if path in (LONG_TERM, *LESSONS):
             self.ledger.versions[path] = self._stamp(path), version
             self.claim(lines)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from mudbug.api.memory import Hit
 from mudbug.core.scope import language_of
 from mudbug.memory import dates
-from mudbug.memory.candidates import NEIGHBOURS, Candidates, Effort, Query
+from mudbug.memory.candidates import NEIGHBOURS, Candidates, Query
+from mudbug.memory.encoders import Match
 from mudbug.memory.index import ABOUT_ME, PLACE_BITS, Index, PartInfo, Row
 from mudbug.memory.notes import UNVERIFIED
 from mudbug.memory.passages import Kind
@@ -19,6 +20,7 @@ from mudbug.text import rarity, terms
 
 UNRELATED = 0.25  # a cosine; some passage is always the nearest
 FAR_BEHIND = 9  # in log-odds: passages this much less likely than the best are noise
+NO_MATCH = Match(0, 0, 0)
 
 _ASKS_WHEN = re.compile(
     r"\b(when|how long|what (year|month|day|date|time))\b|什么时候|何时|哪一?[天年]|几[月号点]|多久", re.I
@@ -62,7 +64,7 @@ class Features:
     def of(self, id: int) -> dict[str, float]:
         row, words, matched = self.rows[id], self.words[id], self._matched[id]
         part = self._index.parts[id >> PLACE_BITS]
-        label = set(row.label.split())
+        label, match = set(row.label.split()), self._query.matches.get(id, NO_MATCH)
         damping = 1.2 * (0.25 + 0.75 * len(words) / self._length)
         counted = ((self._found.weights[term], words.count(term)) for term in matched)
         before, after = (self._own.get(id + step, 0) / self._top for step in (-1, 1))
@@ -97,6 +99,9 @@ class Features:
             "meaning_before": self._meaning(id - 1),
             "meaning_after": self._meaning(id + 1),
             "meaning_part": self._part_meaning.get(id >> PLACE_BITS, 0),
+            "tokens": match.own,
+            "tokens_with_before": match.with_before,
+            "tokens_with_both": match.with_both,
         }
 
     def bearing(self, id: int) -> float:
@@ -123,15 +128,12 @@ class Features:
         return self._query.days.get(own.toordinal() if own else part.day or 0, 0)
 
 
-def rank(
-    index: Index, query: Query, effort: Effort, wanted: Callable[[PartInfo], bool] = lambda _: True
-) -> list[Ranked]:
-    found = Candidates(index, query, effort, wanted)
+def rank(index: Index, query: Query, found: Candidates) -> list[Ranked]:
     cosines = {id: near.cosine for id, near in query.similar.items()}
     if not found.ids or not (found.counts or query.spans or max(cosines.values()) > UNRELATED):
         return []
     features, ranked = Features(index, query, found), []
-    for id in found.ids:
+    for id in filter(features.rows.__contains__, found.ids):  # an edit may have removed some meanwhile
         row, part = features.rows[id], index.parts[id >> PLACE_BITS]
         day = date.fromordinal(part.day) if part.day else None
         hit = Hit(part.path, part.line + row.line, row.text, day, row.kind == "hearsay" or UNVERIFIED in row.text)
@@ -140,8 +142,8 @@ def rank(
     return in_order(ranked)
 
 
-def weigh(weights: dict[str, tuple[float, float]], features: dict[str, float], query: Query) -> float:
-    column = bool(query.similar)
+def weigh(weights: dict[str, tuple[float, float, float]], features: dict[str, float], query: Query) -> float:
+    column = 2 if query.matches else 1 if query.similar else 0
     return sum(weights[name][column] * value for name, value in features.items())
 
 

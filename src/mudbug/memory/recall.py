@@ -2,6 +2,7 @@
 
 import logging
 from functools import lru_cache
+from pathlib import Path
 
 from mudbug.api.memory import Hit
 from mudbug.config.live import Settings
@@ -117,7 +118,7 @@ class Recall:
         if one.hit.path == RECOVERED:  # they may have been deleted on purpose
             return False
         index = self._library.notebook(scope.workspace).index
-        encoder = ENCODERS.get(index.state.get("embedder", "")) if index else None
+        encoder = ENCODERS.get(Path(index.state.get("embedder") or "").name) if index else None
         return one.bearing >= CLEARLY or (encoder is not None and one.similarity >= encoder.close)
 
     async def _is_at_home(self, turn: Turn, message: Incoming) -> bool:

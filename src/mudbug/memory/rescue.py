@@ -72,12 +72,12 @@ class Rescue:
     def watching(self) -> bool:
         return self._file.exists()
 
-    def watch(self, path: str, lines: list[str]) -> None:
-        """Mudbug has just added these."""
+    def watch(self, path: str, lines: list[str], content: bytes) -> None:
+        """Mudbug adds these, and the file then has this content."""
         with self._records() as records:
             unseen = records.setdefault(path, Unseen())
             unseen.lines |= dict.fromkeys(map(str.strip, lines), time.time())
-            unseen.note(self._lines(path))
+            unseen.note(_split(content))
 
     def check(self) -> None:
         """Keep what other programs have dropped since the last look."""
@@ -112,8 +112,7 @@ class Rescue:
 
     def _lines(self, path: str) -> list[str]:
         with suppress(MudbugError):  # unreadable counts as missing
-            text = (documents.stored(self._workspace, path) or b"").decode("utf-8-sig", errors="replace")
-            return list(filter(None, map(str.strip, text.splitlines())))
+            return _split(documents.stored(self._workspace, path) or b"")
         return []
 
     @contextmanager
@@ -133,6 +132,10 @@ class Rescue:
                 write_atomic(self._file, new, flush=False)
         except (MudbugError, OSError) as error:
             log.warning("New lines of the notes are not guarded against an editor's old copy. %s", error)
+
+
+def _split(content: bytes) -> list[str]:
+    return list(filter(None, map(str.strip, content.decode("utf-8-sig", errors="replace").splitlines())))
 
 
 def _checksum(lines: list[str]) -> int:

@@ -49,6 +49,16 @@ class Shelf:
             found |= {path: NoteFile(self._workspace, path, None) for path in known if path not in found}
         return {path: file for path, file in found.items() if known.get(path) != file.stamp}
 
+    def is_unchanged(self, known: dict[str, int]) -> bool:
+        """A look that changes nothing, so that any thread may take it."""
+        watcher = self._watcher
+        if self._scanned_at is None:
+            return False
+        if not watcher or not watcher.working:
+            return known == {path: file.stamp for path, file in self._files().items() if file.stamp is not None}
+        at_top = all(known.get(path) == file.stamp for path, file in _top_files(self._workspace).items())
+        return at_top and not watcher.changed and self._roots() == self._watched
+
     def look_again(self) -> None:
         self._scanned_at = None
 
@@ -64,10 +74,14 @@ class Shelf:
             self._watcher.close()
         self._watcher, self._watched, self._scanned_at = None, {}, None
 
-    def _scan(self) -> dict[str, NoteFile]:
+    def _files(self) -> dict[str, NoteFile]:
         found = note_files(self._workspace)
         for root in self.folders:
             found |= {f"{root}/{file.inside}": file for file in _markdown(root)}
+        return found
+
+    def _scan(self) -> dict[str, NoteFile]:
+        found = self._files()
         if (watched := self._roots() if len(found) > MANY_FILES else {}) != self._watched:
             self.close()
             self._watcher, self._watched = Watcher(list(watched)) if watched else None, watched

@@ -4,24 +4,34 @@ import base64
 import json
 import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mudbug.child import serve
-from mudbug.memory.encoders import ENCODERS, IDLE_SECONDS, Near
+from mudbug.memory.encoders import ENCODERS, IDLE_SECONDS, Match, Near
 
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"  # as sentence-transformers saves it
 MAX_TOKENS = 256
+CONTEXT_TOKENS = 96
 NEAREST = 1000
 BLOCK = 4096
 FEW = 20  # with fewer vectors, their mean is drawn towards zero: it would be little but themselves
+
+
+class Meaning(NamedTuple):
+    vector: Any
+    tokens: Any  # a vector for each
+
+    def stored(self) -> tuple[bytes, bytes]:
+        """Of the tokens only the signs, which rank as well in a 32nd of the space."""
+        return self.vector.tobytes(), np.packbits(self.tokens > 0, axis=1).tobytes()
 
 
 class Model:
@@ -44,13 +54,21 @@ class Model:
         if (folder / POOLING).is_file():
             self._first_token = bool(json.loads((folder / POOLING).read_bytes()).get("pooling_mode_cls_token"))
 
-    def embed(self, text: str) -> Any:
-        """One at a time: on a CPU a batch gains nothing, and its padding costs."""
-        *tokens, end = self._tokenizer.encode(text, padding=None, truncation=None).ids
-        ids = np.array([[*tokens[:MAX_TOKENS], end]])
+    def embed(self, text: str, before: str = "") -> Meaning:
+        """One at a time: on a CPU a batch gains nothing, and its padding costs.
+
+        The passage `before` is read with it, since "it" and "yes, in May" mean nothing alone.
+        """
+        start, *own, end = self._ids(text)
+        context = [] if self._first_token else self._ids(before)[1:-1][-CONTEXT_TOKENS:]
+        ids = np.array([[start, *context, *own[:MAX_TOKENS], end]])
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         states = self._session.run(None, {one.name: known[one.name] for one in self._session.get_inputs()})[0][0]
-        return _unit(states[0] if self._first_token else states.mean(0))
+        tokens = states[1 + len(context) : -1] if own else states[-1:]
+        return Meaning(_unit(states[0] if self._first_token else tokens.mean(0)), _unit(tokens))
+
+    def _ids(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, padding=None, truncation=None).ids)
 
 
 class Matrix:
@@ -67,34 +85,52 @@ class Matrix:
         self._sum: Any = 0
 
     def nearest(self, vector: Any) -> dict[int, Near]:
-        return self._nearest(_unit(vector) - self._mean, {}) if self._read() else {}
-
-    def alike(self, chances: dict[int, float]) -> dict[int, Near]:
-        """Nearest to a blend of passages. None of those gains by being like itself."""
-        self._read()
-        rows = {int(at): chances[self._ids[at]] for at in np.flatnonzero(np.isin(self._ids, list(chances)))}
-        blend = sum(chance * _unit(self._blocks[at // BLOCK][at % BLOCK] - self._mean) for at, chance in rows.items())
-        return self._nearest(blend, rows) if rows else {}
-
-    def _nearest(self, direction: Any, own: dict[int, float]) -> dict[int, Near]:
+        if not self._read():
+            return {}
+        direction = _unit(vector) - self._mean
         products = self._times(direction)
         scores = (products - self._mean @ direction) / self._lengths
-        scores[list(own)] -= list(own.values())
         best = np.argpartition(-scores, min(NEAREST, len(scores) - 1))[:NEAREST]
-        leads = (scores[best] - scores[best].min()) / (4 * scores.std() + 1e-9)
+        leads = (scores[best] - scores[best].min()) / _spread(scores)
         cosines = products[best] + self._along_mean[best]
         return dict(zip(self._ids[best].tolist(), map(Near, cosines.tolist(), leads.tolist()), strict=True))
+
+    def match(self, asked: Any, ids: list[int]) -> dict[int, Match]:
+        """Each token that is asked finds its closest in a passage, so that "pets" counts for "cat"."""
+        stored = self._column("tokens", [id + step for id in ids for step in (-1, 0, 1)])
+        if not (ids := [id for id in ids if id in stored]):
+            return {}
+        size, best = asked.shape[1], {}
+        for id, signs in stored.items():
+            bits = np.unpackbits(np.frombuffer(signs, np.uint8).reshape(-1, (size + 7) // 8), axis=1, count=size)
+            best[id] = (bits.astype(np.float32) @ asked.T).max(0)
+        own, before, after = (np.array([best.get(id + step, best[id]) for id in ids]) for step in (0, -1, 1))
+        windows = own, np.maximum(own, before), np.maximum.reduce([own, before, after])
+        return dict(zip(ids, map(Match, *(_standard(window.sum(1)) for window in windows)), strict=True))
+
+    def alike(self, chances: dict[int, float], ids: list[int]) -> dict[int, float]:
+        """How close each passage is to a blend of some of them. None gains by being like itself."""
+        if not (stored := self._column("vector", ids)) or not self._read():
+            return {}
+        vectors = _unit(_vectors(stored.values()) - self._mean)
+        shares = np.array([chances.get(id, 0) for id in stored], np.float32)
+        return dict(zip(stored, _standard(vectors @ (shares @ vectors) - shares), strict=True))
+
+    def _column(self, name: str, ids: list[int]) -> dict[int, bytes]:
+        sql = f"SELECT id, {name} FROM vectors WHERE id IN (SELECT value FROM json_each(?)) AND length({name})"
+        with closing(sqlite3.connect(self._uri, uri=True)) as db:
+            return dict(db.execute(sql, [json.dumps(ids)]))
 
     def _times(self, vector: Any) -> Any:
         return np.concatenate([block @ vector for block in self._blocks])
 
     def _read(self) -> bool:
-        """Whether there are any. Every block but the last is full."""
+        """Whether there are any. They fill the last block first, as most come one by one."""
         before = self._last
         with closing(sqlite3.connect(self._uri, uri=True)) as db:
             cursor = db.execute("SELECT seq, id, vector FROM vectors WHERE seq > ? ORDER BY seq", [self._last])
             while rows := cursor.fetchmany(BLOCK - len(self._ids) % BLOCK):
-                block = _unit(np.stack([np.frombuffer(row[2], np.float32) for row in rows]))
+                block = _vectors(row[2] for row in rows)
                 self._blocks.append(np.vstack([self._blocks.pop(), block]) if len(self._ids) % BLOCK else block)
                 self._last, self._sum = rows[-1][0], self._sum + block.sum(0)
                 self._ids = np.append(self._ids, [row[1] for row in rows])
@@ -111,6 +147,11 @@ _matrix = lru_cache(maxsize=4)(Matrix)
 @lru_cache(maxsize=2)
 def _model(name: str) -> Model:
     return Model(Path(sys.argv[1]), name)
+
+
+@lru_cache(maxsize=16)
+def _asked(model: str, text: str) -> Meaning:
+    return _model(model).embed(text)
 
 
 def _download(repository: str, folder: Path) -> None:
@@ -130,18 +171,32 @@ def _unit(vectors: Any) -> Any:
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
 
 
+def _vectors(stored: Iterable[bytes]) -> Any:
+    return _unit(np.stack([np.frombuffer(data, np.float32) for data in stored]))
+
+
+def _spread(scores: Any) -> Any:
+    return 4 * scores.std() + 1e-6  # so that they run over about 1, as the ranker's other features do
+
+
+def _standard(scores: Any) -> Any:
+    return ((scores - scores.mean()) / _spread(scores)).tolist()
+
+
 def handle(request: dict[str, Any]) -> Iterator[object]:
-    if "texts" in request:
-        yield [base64.b64encode(_model(request["model"]).embed(text).tobytes()).decode() for text in request["texts"]]
+    if "passages" in request:
+        meanings = (_model(request["model"]).embed(*passage) for passage in request["passages"])
+        yield [[base64.b64encode(data).decode() for data in meaning.stored()] for meaning in meanings]
         return
     matrix = _matrix(request["index"], request["epoch"])
     if "chances" in request:
-        found = matrix.alike(dict(request["chances"]))
+        yield list(matrix.alike(dict(request["chances"]), request["ids"]).items())
+    elif "ids" in request:
+        yield list(matrix.match(_asked(request["model"], request["text"]).tokens, request["ids"]).items())
     elif "text" in request:
-        found = matrix.nearest(_model(request["model"]).embed(request["text"]))
+        yield list(matrix.nearest(_asked(request["model"], request["text"]).vector).items())
     else:
-        found = matrix.nearest(np.frombuffer(base64.b64decode(request["vector"]), np.float32))
-    yield [(id, round(cosine, 4), round(lead, 4)) for id, (cosine, lead) in found.items()]
+        yield list(matrix.nearest(np.frombuffer(base64.b64decode(request["vector"]), np.float32)).items())
 
 
 if __name__ == "__main__":
