@@ -1,7 +1,12 @@
 """What goes wrong most often is said in Chinese: in a chat, in the console and in a terminal."""
 
+import json
+import subprocess
+
+import pexpect
+
 from tests.fakes.model import call
-from tests.harness import free_port, wait_for
+from tests.harness import MUDBUG, PATIENCE, free_port, wait_for
 
 CHINESE = {"Accept-Language": "zh-CN,zh;q=0.9"}
 
@@ -47,3 +52,24 @@ def test_a_terminal_follows_the_locale(fresh):
     assert fresh.cli("status", ok=False).stderr.startswith("错误：网关没有在运行")
     assert "不是时长" in fresh.cli("cron", "add", "-m", "喝水", "--every", "常常", ok=False).stderr
     assert "能正常回答" in fresh.cli("doctor").stdout
+    assert "feishu" in fresh.cli("channels", "add", "飞书", ok=False).stderr
+
+
+def test_a_terminal_that_is_not_utf8(gateway):
+    def printed(*arguments):
+        env = gateway.env | {"PYTHONIOENCODING": "gbk"}
+        return subprocess.run([*MUDBUG, *arguments], env=env, input=b"", capture_output=True, check=True).stdout
+
+    assert printed("ask", "你好🦞").decode("gbk") == "Echo: 你好?\n"
+    assert json.loads(printed("sessions", "show", "--json"))[0]["text"] == "你好🦞"
+
+
+def test_a_terminal_takes_any_yes_that_a_chat_does(gateway, model):
+    model.script(call("exec", command="touch done"), "完成")
+    with pexpect.spawn(
+        MUDBUG[0], [*MUDBUG[1:], "ask", "运行"], env=gateway.env, encoding="utf-8", timeout=PATIENCE
+    ) as ask:
+        ask.expect("拒绝")
+        ask.send("好的\r")
+        ask.expect("完成")
+    assert (gateway.workspace / "done").exists()

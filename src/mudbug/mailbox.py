@@ -47,11 +47,15 @@ def read(account: Mail, folder: str, id: int) -> EmailMessage:
     """It stays unread."""
     with _imap(account) as imap:
         imap.select_folder(_named(imap, folder), readonly=True)
-        if not (found := imap.fetch([id], ["RFC822.SIZE"]).get(id)):
-            raise NotFound(f"There is no mail {id} in {folder}. Search again.")
-        if found[b"RFC822.SIZE"] > MAX_BYTES:
-            raise TooLarge(f"That mail is over {MAX_BYTES >> 20} MB. Open it in a mail program.")
-        return parse(imap.fetch([id], ["BODY.PEEK[]"])[id][b"BODY[]"])
+        return fetch(imap, id)
+
+
+def fetch(imap: Any, id: int) -> EmailMessage:
+    if not (found := imap.fetch([id], ["RFC822.SIZE"]).get(id)):
+        raise NotFound(f"There is no mail {id} in that folder. Search again.")
+    if found[b"RFC822.SIZE"] > MAX_BYTES:
+        raise TooLarge(f"That mail is over {MAX_BYTES >> 20} MB. Open it in a mail program.")
+    return parse(imap.fetch([id], ["BODY.PEEK[]"])[id][b"BODY[]"])
 
 
 def draft(account: Mail, message: EmailMessage) -> str:

@@ -222,3 +222,13 @@ def test_mail_is_threaded_authenticated_and_survives_renumbering(fresh, model, j
 def test_only_the_providers_own_verdict_vouches_for_a_sender(verdicts, believed):
     letter = message_from_string("".join(f"Authentication-Results: {v}\n" for v in verdicts), policy=policy.default)
     assert vouched(letter, "mx.invalid", "far.invalid") == believed
+
+
+def test_a_letter_past_the_limits_holds_up_no_other(fresh, join):
+    platform = join(Post)
+    nested = b"".join(
+        b"Subject: a\r\nContent-Type: multipart/mixed; boundary=%d\r\n\r\n--%d\r\n" % (n, n) for n in range(999)
+    )
+    platform.imap.append("INBOX", None, None, nested)
+    ask(platform, "next")
+    assert "too many parts" in health(fresh, platform)["skipped"][0]["detail"]

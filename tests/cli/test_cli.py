@@ -84,6 +84,18 @@ def test_chat_on_a_terminal(fresh, model):
     assert model.requests[0]["messages"][-1]["content"].endswith("two\nlines")
 
 
+def test_an_idle_chat_lets_the_gateway_restart(gateway):
+    gateway.ask("hi")
+    with terminal(gateway, "chat") as chat:
+        chat.expect("Echo: hi")
+        gateway.post("/api/deliveries", {"session": "main", "text": "Before"})
+        chat.expect("Before")
+        gateway.stop()
+        chat.expect([pexpect.TIMEOUT], timeout=1)  # long enough for it to have started its own
+        gateway.start().post("/api/deliveries", {"session": "main", "text": "After"})
+        chat.expect("After")
+
+
 def test_first_run_on_a_terminal_asks_two_questions(fresh, model):
     model.listed = []
     here = {"base_url": f"{model.url}/v1"}

@@ -1,12 +1,11 @@
 """Mermaid as SVG or PNG, drawn by Mermaid itself in a Chromium that has no network."""
 
 import asyncio
-import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mudbug import plugins
+from mudbug import chromium
 from mudbug.core.errors import MudbugError, Unavailable
 
 if TYPE_CHECKING:
@@ -31,20 +30,13 @@ _DRAW = """async source => {
 }"""
 
 
-async def render(source: str, format: str, chromium: str | None) -> bytes:
-    plugins.require("browser", "playwright", "Exporting a diagram")
-    if chromium is None:
-        raise Unavailable("Exporting a diagram needs Chromium or Chrome. Install one.")
+async def render(source: str, format: str) -> bytes:
+    options = chromium.launch_options("Exporting a diagram")
     from playwright.async_api import Error, async_playwright
 
     try:
         async with async_playwright() as playwright, asyncio.timeout(SECONDS):
-            browser = await playwright.chromium.launch(
-                executable_path=chromium,
-                chromium_sandbox=os.geteuid() != 0,  # it refuses to start with one as root
-                args=["--host-resolver-rules=MAP * ~NOTFOUND"],
-                env={name: os.environ[name] for name in ("PATH", "HOME", "LANG") if name in os.environ},
-            )
+            browser = await playwright.chromium.launch(**options, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
             page = await browser.new_page(offline=True, device_scale_factor=2)
             return await _draw(page, fenced[1] if (fenced := _FENCED.search(source)) else source, format)
     except (Error, TimeoutError) as error:

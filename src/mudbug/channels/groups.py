@@ -9,13 +9,13 @@ from mudbug.channels import parts
 from mudbug.channels.cues import ASSENT, SUMMARY, worth_a_look
 from mudbug.channels.routing import address_of, common_settings, sender_of, session_of
 from mudbug.config.live import Settings
+from mudbug.core.approval import answer_in
 from mudbug.core.channel import Received
 from mudbug.core.errors import MudbugError
 from mudbug.core.messages import Incoming
 from mudbug.core.scope import Person, Scope, detached_session
 from mudbug.models.router import Router
 from mudbug.plugins import Services
-from mudbug.runtime.approvals import answer_in
 from mudbug.runtime.commands import Commands
 from mudbug.runtime.inbox import Inbox
 from mudbug.safety.people import People

@@ -33,7 +33,7 @@ MAX_PIPED_BYTES = 2 * 2**20
 @with_client
 async def ask(client: Client, text: tuple[str, ...], session: str, attach: tuple[Path, ...]) -> None:
     """Print the answer to TEXT. Whatever is piped in is sent after it."""
-    words = decode(os.fsencode(" ".join(text)), "The question")
+    words = decode(" ".join(text).encode(errors="surrogateescape"), "The question")
     message = "\n\n".join(filter(None, [words, _piped(needed=not words)]))
     if not message.strip() and not attach:
         raise MudbugError(

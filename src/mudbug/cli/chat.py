@@ -12,14 +12,18 @@ from prompt_toolkit.key_binding import KeyBindings
 
 from mudbug.api.chat import ChatRequest
 from mudbug.cli.converse import converse, print_reply
-from mudbug.cli.link import with_client
+from mudbug.cli.link import connect, with_client
 from mudbug.cli.output import harmless, session_option
 from mudbug.client.client import Client, GatewayError
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import TurnEnded
+from mudbug.core.language import say
 from mudbug.home import Home
 
-HINT = "Enter sends · Alt-Enter adds a line · Ctrl-C stops a reply · Ctrl-D leaves · /help"
+HINT = say(
+    "Enter sends · Alt-Enter adds a line · Ctrl-C stops a reply · Ctrl-D leaves · /help",
+    "Enter 发送 · Alt-Enter 换行 · Ctrl-C 停止回答 · Ctrl-D 退出 · /help",
+)
 RECALLED_MESSAGES = 4
 
 
@@ -71,12 +75,17 @@ class TerminalChat:
             watching.cancel()
 
     async def _watch(self) -> None:
-        """Print above the prompt whatever arrives unasked, such as a reminder."""
-        with suppress(MudbugError):
-            async with aclosing(self._client.events(self._session, self._seen)) as events:
-                async for event in events:
-                    if isinstance(event, TurnEnded) and event.reply:
-                        await run_in_terminal(partial(self._print, event))
+        """Print above the prompt whatever arrives unasked, such as a reminder.
+
+        It starts no gateway, which would keep the real one from coming back after a restart.
+        """
+        while True:
+            with suppress(MudbugError):
+                async with connect(start=False) as client, aclosing(client.events(self._session, self._seen)) as events:
+                    async for event in events:
+                        if isinstance(event, TurnEnded) and event.reply:
+                            await run_in_terminal(partial(self._print, event))
+            await asyncio.sleep(3)
 
     async def _exchange(self, text: str) -> None:
         try:

@@ -36,7 +36,7 @@ def with_client(command: Callable[Concatenate[Client, P], Coroutine[Any, Any, No
 @asynccontextmanager
 async def connect(start: bool = True) -> AsyncIterator[Client]:
     settings = Settings(Home.locate())
-    if settings.error:
+    if settings.error and start:
         click.echo(
             say(
                 f"Warning: {settings.error} Using the last good settings.",

@@ -1,6 +1,7 @@
 """The `mudbug` command. It imports next to nothing until it knows which subcommand is meant."""
 
 import importlib
+import io
 import os
 import sys
 
@@ -75,6 +76,8 @@ def mudbug(context: click.Context) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # GBK, for one, has no emoji
     try:
         mudbug(prog_name="mudbug")
     except MudbugError as error:

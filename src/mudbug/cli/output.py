@@ -1,5 +1,6 @@
 """Printing: JSON for programs, tables for people, and no one else's escape codes."""
 
+import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -37,7 +38,8 @@ def echo(text: str) -> None:
 
 
 def echo_json(value: object) -> None:
-    echo(msgspec.json.format(msgspec.json.encode(value)).decode())
+    text = msgspec.json.format(msgspec.json.encode(value)).decode()
+    echo(text if sys.stdout.encoding.lower() == "utf-8" else json.dumps(json.loads(text), indent=2))  # as escapes
 
 
 def echo_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:

@@ -8,7 +8,7 @@ from prompt_toolkit import PromptSession
 
 from mudbug.cli.output import harmless
 from mudbug.client.client import Client, GatewayError
-from mudbug.core.approval import Answer, Approval
+from mudbug.core.approval import Answer, Approval, answer_in
 
 KEYS: dict[Answer, str] = {"once": "y", "session": "s", "always": "a", "deny": "n"}
 
@@ -30,10 +30,10 @@ async def put_question(client: Client, approval: Approval) -> None:
 
 
 async def _ask(approval: Approval) -> Answer:
-    answers: dict[str, Answer] = {KEYS[answer]: answer for answer in approval.choices} | {"yes": "once", "好": "once"}
+    answers: dict[str, Answer] = {KEYS[answer]: answer for answer in approval.choices}
     menu = "  ".join(f"[{KEYS[answer]}] {label}" for answer, label in approval.choices.items())
     try:
         typed: str = await PromptSession().prompt_async(f"{menu} › ")
     except (KeyboardInterrupt, EOFError):
         return "deny"
-    return answers.get(typed.strip().lower(), "deny")
+    return answers.get(typed.strip().lower()) or answer_in(typed) or "deny"

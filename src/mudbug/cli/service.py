@@ -112,7 +112,7 @@ def _stop(home: Home, found: Manager | None) -> bool:
     if pid := running_pid(home):
         os.kill(pid, signal.SIGTERM)
         _wait(
-            lambda: running_pid(home) is None, f"Process {pid} is still running. A second `kill {pid}` ends it at once."
+            lambda: running_pid(home) != pid, f"Process {pid} is still running. A second `kill {pid}` ends it at once."
         )
     return was_running
 

@@ -150,7 +150,7 @@ class Client:
         try:
             async with self._http.request(
                 method,
-                URL(url + path, encoded=True).with_query(given),
+                URL(url + quote(path, safe="/%"), encoded=True).with_query(given),
                 data=body if body is None or isinstance(body, bytes) else msgspec.json.encode(body),
                 headers=_headers(token),
                 timeout=TIMEOUT,

@@ -15,6 +15,7 @@ from typing import Any
 import json5
 from dotenv import dotenv_values
 
+from mudbug.config import problems
 from mudbug.core.errors import MudbugError, NotFound
 from mudbug.files import decode, read_path
 
@@ -28,8 +29,7 @@ _VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
 
 def at(node: Any, path: str, default: Any = None) -> Any:
     """The value at a dotted path, if there is one of the default's type."""
-    for key in path.split("."):
-        node = node.get(key) if isinstance(node, dict) else None
+    node = problems.at(node, path.split("."))
     return default if node is None or (default is not None and not isinstance(node, type(default))) else node
 
 

@@ -16,6 +16,7 @@ from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 
 from mudbug.api.history import FileChange, Label, Revision, Undone
 from mudbug.core.errors import NotFound
+from mudbug.core.language import say
 from mudbug.files import write_atomic, write_new
 from mudbug.memory.worktree import LINK, Content, Stamp, Worktree, stamp, take_back
 from mudbug.store.database import to_time
@@ -159,7 +160,9 @@ class Branch:
         if commits := [commit for commit, _ in self._log() if turn and commit.parents and _is(commit, turn)]:
             return commits
         raise NotFound(
-            f"The history has no {turn} to undo. `mudbug memory log` lists it." if turn else "Nothing to undo."
+            f"The history has no {turn} to undo. `mudbug memory log` lists it."
+            if turn
+            else say("Nothing to undo.", "没有可以撤销的改动。")
         )
 
     def _revert(self, path: str, old: Entry | None, new: Entry | None) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from mudbug.core.approval import Answer, Approval, Decision
+from mudbug.core.approval import ANSWERS, PHRASES, Answer, Approval, Decision, answer_in
 from mudbug.core.errors import Forbidden, MudbugError, NotFound
 from mudbug.core.events import TurnEnded
 from mudbug.core.language import say
@@ -15,19 +15,6 @@ from mudbug.runtime.lanes import Lanes
 from mudbug.safety.people import People
 from mudbug.store import approvals
 from mudbug.store.database import Database, Transaction
-
-_PHRASES: dict[Answer, str] = {
-    "once": "yes|y|ok|okay|sure|approve|go ahead|yes please|好|好的|好啊|可以|行|是|是的|同意|允许|批准|确认|"
-    "/approve|/approve once",
-    "session": "/approve session",
-    "always": "always|始终允许|/approve always",
-    "deny": "no|n|nope|deny|don't|no thanks|不|不行|不要|不好|不可以|不同意|不用|否|拒绝|取消|/deny",
-}
-ANSWERS = {phrase: answer for answer, phrases in _PHRASES.items() for phrase in phrases.split("|")}
-
-
-def answer_in(text: str) -> Answer | None:
-    return ANSWERS.get(text.strip().rstrip(".!。！~～").lower())
 
 
 @dataclass
@@ -79,13 +66,13 @@ class Approvals:
 
     async def command(self, default: Answer, turn: Turn, words: str) -> str:
         id, _, how = words.lower().partition(" ")
-        if not id or id in _PHRASES:
+        if not id or id in PHRASES:
             waiting = await approvals.pending(self.services[Database])
             here = turn.scope.session
             visible = [a for a in waiting if here.situation != "group" or a.session == here.key]
             texts = [approval.text for approval in visible if self._entitled(turn.message.sender, approval)]
             return "\n\n".join(texts) or say("Nothing is waiting for your approval.", "没有需要你批准的操作。")
-        if how and (how not in _PHRASES or default == "deny"):
+        if how and (how not in PHRASES or default == "deny"):
             raise MudbugError("/approve ID [once | session | always], /deny ID")
         answer = ANSWERS.get(f"/approve {how}", "deny") if how else default
         await self.answer(id, answer, turn.message.sender)

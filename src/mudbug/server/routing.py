@@ -31,8 +31,12 @@ MAX_JSON_BYTES = 5 * 2**20  # decoded, it can take thirty times as much
 class Call:
     request: web.Request
 
+    @property
+    def services(self) -> Services:
+        return self.request.app[SERVICES]
+
     def __getitem__(self, kind: type[T]) -> T:
-        return self.request.app[SERVICES][kind]
+        return self.services[kind]
 
     async def read(self, limit: int = MAX_BODY_BYTES) -> bytes:
         if self.request.headers.get("Content-Encoding", "identity") != "identity":

@@ -1,9 +1,6 @@
-"""`browser`, on the installed Chromium and behind the address rules, and `screenshot` of the desktop."""
+"""`browser`, on the installed Chromium and behind the address rules."""
 
 import asyncio
-import os
-import shutil
-import sys
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
@@ -11,12 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from mudbug import plugins
+from mudbug import chromium
 from mudbug.core.errors import Forbidden, MudbugError, Unavailable
-from mudbug.core.messages import new_id
 from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
-from mudbug.files import Folder, describe, serially
 from mudbug.plugins import Services
 from mudbug.safety.egress import Proxy, Reach
 from mudbug.safety.grants import Grants
@@ -24,21 +19,13 @@ from mudbug.safety.secrets import Secrets
 from mudbug.tasks import Tasks
 from mudbug.tools.http import web_address
 from mudbug.tools.paging import spill
+from mudbug.tools.screenshot import keep_picture
 
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext, Page, ProxySettings
 
-PROGRAMS = (
-    *("chromium", "chromium-browser", "google-chrome", "microsoft-edge"),
-    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-    "/Applications/Chromium.app/Contents/MacOS/Chromium",
-)
 IDLE_SECONDS = 600
 MAX_OPEN = 4  # sessions at once; the one idle for longest is closed
-
-
-def find_chromium() -> str | None:
-    return next(filter(None, map(shutil.which, PROGRAMS)), None)
 
 
 class Browse(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -47,10 +34,6 @@ class Browse(Struct, forbid_unknown_fields=True, omit_defaults=True):
     ref: Annotated[str, Meta(pattern=r"^\w*$", description="an element's ref in the last snapshot")] = ""
     text: str = ""
     submit: Annotated[bool, Meta(description="press Enter after typing")] = False
-
-
-class Nothing(Struct, forbid_unknown_fields=True):
-    pass
 
 
 class Window:
@@ -70,7 +53,7 @@ class Window:
         with suppress(RuntimeError):  # it is closing already
             self.idle.reschedule(asyncio.get_running_loop().time() + seconds)
 
-    async def live(self, program: str) -> None:
+    async def live(self, options: dict[str, Any]) -> None:
         from playwright.async_api import Error, async_playwright
 
         try:
@@ -81,14 +64,12 @@ class Window:
                 nowhere = await asyncio.start_server(Proxy(Reach()).serve, "127.0.0.1", 0)
                 stack.callback(nowhere.close)
                 browser = await (await stack.enter_async_context(async_playwright())).chromium.launch(
-                    executable_path=program,
+                    **options,
                     proxy=_through(nowhere),
-                    chromium_sandbox=os.geteuid() != 0,  # it refuses to start with one as root
                     args=[
                         "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
                         "--webrtc-ip-handling-policy=disable_non_proxied_udp",
                     ],
-                    env={name: os.environ[name] for name in ("PATH", "HOME", "LANG", "TZ") if name in os.environ},
                 )
                 stack.push_async_callback(browser.close)
                 context = await browser.new_context(proxy=_through(server), accept_downloads=False)
@@ -150,7 +131,7 @@ class Browser:
     async def _act(self, arguments: Browse, window: Window, turn: Turn) -> Output:
         page = window.page
         if arguments.action == "screenshot":
-            return await _keep_picture(await page.screenshot(), turn)
+            return await keep_picture(await page.screenshot(), turn)
         element = page.locator(f"aria-ref={arguments.ref}")
         if arguments.action in ("click", "type") and not (arguments.ref and await element.count()):
             raise MudbugError(
@@ -177,43 +158,13 @@ class Browser:
         return self.windows.setdefault(turn.scope.session.key, window)
 
     def _launch(self, session: str) -> Window:
-        plugins.require("browser", "playwright", "The browser")
-        if (program := find_chromium()) is None:
-            raise Unavailable("The browser needs Chromium or Chrome. On Debian: sudo apt install chromium")
+        options = chromium.launch_options("The browser")
         if len(self.windows) >= MAX_OPEN:
             self.windows.pop(next(iter(self.windows))).close_in(0)
         window = self.windows[session] = Window()
-        task = self.services[Tasks].spawn(window.live(program))
+        task = self.services[Tasks].spawn(window.live(options))
         task.add_done_callback(lambda _: self.windows.get(session) is window and self.windows.pop(session))
         return window
-
-
-async def screenshot(_: Nothing, turn: Turn) -> Output:
-    plugins.require("browser", "mss", "A screenshot")
-    return await _keep_picture(await asyncio.to_thread(_grab), turn)
-
-
-def _grab() -> bytes:
-    import mss.tools
-
-    if sys.platform == "linux" and ("WAYLAND_DISPLAY" in os.environ or "DISPLAY" not in os.environ):
-        raise Unavailable("The gateway has no X11 display to capture. Ask the user to send a screenshot.")
-    try:
-        with mss.MSS() as screen:
-            shot = screen.grab(screen.monitors[0])
-    except mss.ScreenShotError as error:
-        raise Unavailable(f"The screen could not be captured: {error}") from None
-    return mss.tools.to_png(shot.rgb, shot.size) or b""
-
-
-async def _keep_picture(png: bytes, turn: Turn) -> Output:
-    folder, path = Folder(turn.scope.workspace), f"output/screenshot-{new_id()[:8]}.png"
-    await serially(lambda: folder.write(path, png))
-    return Output(f"Saved as {path}.", untrusted=True, attachments=[describe(folder, path)])
-
-
-async def _the_whole_screen(_: Nothing, turn: Turn) -> Stakes:
-    return Stakes(private=True, detail=turn.scope.say("A screenshot of the whole desktop", "整个桌面的截图"))
 
 
 def tools(services: Services) -> list[Tool[Any]]:
@@ -228,16 +179,5 @@ def tools(services: Services) -> list[Tool[Any]]:
             run=browser.run,
             stakes=browser.stakes,
             summary=lambda arguments: f"{arguments.action} {arguments.url or arguments.ref}".strip(),
-        ),
-        Tool(
-            name="screenshot",
-            description="Take a screenshot of the desktop.",
-            keywords="screen capture 截图 截屏 屏幕 桌面",
-            arguments=Nothing,
-            effect="write",
-            run=screenshot,
-            stakes=_the_whole_screen,
-            personal="screenshot",
-            summary=lambda _: "desktop",
         ),
     ]

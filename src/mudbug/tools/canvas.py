@@ -10,7 +10,6 @@ from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
 from mudbug.files import Folder, describe, serially
 from mudbug.plugins import Services
-from mudbug.tools.browser import find_chromium
 
 
 class Slides(Struct, forbid_unknown_fields=True):
@@ -36,7 +35,7 @@ async def _slides(arguments: Slides, turn: Turn) -> Output:
 
 async def _diagram(arguments: Diagram, turn: Turn) -> Output:
     source = await asyncio.to_thread(export.source, Folder(turn.scope.workspace), arguments.path)
-    return await _save(arguments.target, await diagram.render(source, arguments.format, find_chromium()), turn)
+    return await _save(arguments.target, await diagram.render(source, arguments.format), turn)
 
 
 async def _save(path: str, data: bytes, turn: Turn) -> Output:

@@ -30,6 +30,7 @@ from mudbug.core.channel import (
     Skipped,
     Undeliverable,
 )
+from mudbug.core.errors import MudbugError
 from mudbug.tasks import backoff
 
 BATCH = 20
@@ -164,12 +165,12 @@ class Email(Channel[EmailSettings]):
         rescan = [] if place.uid else ["SINCE", (since - timedelta(days=1)).date()]
         uids = sorted(uid for uid in imap.search(["UID", f"{place.uid + 1}:*", *rescan]) if uid > place.uid)[:BATCH]
         messages, mailbox, settings = list[Arrival](), self._mail[0], self.settings
-        for uid, found in sorted(imap.fetch(uids, ["BODY.PEEK[]", "INTERNALDATE"]).items()):
+        for uid, found in sorted(imap.fetch(uids, ["INTERNALDATE"]).items()):
             try:
                 if found[b"INTERNALDATE"].timestamp() >= place.began - 120:  # the server's clock may differ
-                    letter = mailbox.parse(found[b"BODY[]"])
+                    letter = mailbox.fetch(imap, uid)
                     messages.append(letters.read(letter, uid, place.validity, settings.authserv_id, settings.address))
-            except (ValueError, LookupError, AttributeError) as error:
+            except (MudbugError, ValueError, LookupError, AttributeError) as error:
                 messages.append(Skipped(BROKEN, f"UID {uid}: {error!r}"))
         place.uid = max(uids, default=place.uid)
         return messages

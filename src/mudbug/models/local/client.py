@@ -11,6 +11,7 @@ from mudbug.child import Child, ChildDied
 from mudbug.config.problems import suggest
 from mudbug.core.errors import ModelError, MudbugError
 from mudbug.core.events import AssistantMessage, Progress
+from mudbug.core.language import say
 from mudbug.core.model import Emit, Request
 from mudbug.home import Home
 from mudbug.models import chat_completions, images
@@ -55,7 +56,12 @@ class LocalProtocol:
         except ChildDied as error:
             raise ModelError("retry", f"{error} It may have run out of memory") from None
         except MudbugError as error:
-            raise MudbugError(f"{error} `mudbug setup` chooses another model.") from None
+            raise MudbugError(
+                say(
+                    f"{error} `mudbug setup` chooses another model.",
+                    f"内置模型无法使用：{error} 也可以运行 `mudbug setup` 改用在线模型。",
+                )
+            ) from None
 
     def _report(self, item: dict[str, Any], emit: Emit) -> None:
         self.loaded = item.get("model", self.loaded)

@@ -9,7 +9,7 @@ from mudbug.config.live import Settings
 from mudbug.core.channel import Webhook
 from mudbug.core.errors import MudbugError, NotFound
 from mudbug.runtime.outbox import Outbox
-from mudbug.server.routing import SERVICES, Call, Routes
+from mudbug.server.routing import Call, Routes
 from mudbug.store import outbox
 from mudbug.store.database import Database, Transaction
 
@@ -37,7 +37,7 @@ async def test(call: Call, name: str, body: api.ChannelValues) -> api.ChannelTes
     """Try these settings on the platform, and save nothing. 400 gives the reason why they fail."""
     from mudbug.channels import setup
 
-    return api.ChannelTest(await setup.test(call.request.app[SERVICES], name, body.values))
+    return api.ChannelTest(await setup.test(call.services, name, body.values))
 
 
 @routes("PUT", "/api/channels/{name}")
@@ -45,7 +45,7 @@ async def save(call: Call, name: str, body: api.ChannelValues) -> api.ChannelInf
     """Add or change it. Secrets are kept in .env."""
     from mudbug.channels import setup
 
-    setup.save(call.request.app[SERVICES], name, body.values)
+    setup.save(call.services, name, body.values)
     return await one(call, name)
 
 
@@ -54,7 +54,7 @@ async def remove(call: Call, name: str) -> api.ChannelInfo:
     """What it had not yet sent is listed as failed."""
     from mudbug.channels import setup
 
-    await setup.remove(call.request.app[SERVICES], name)
+    await setup.remove(call.services, name)
     return await one(call, name)
 
 
@@ -63,7 +63,7 @@ async def pair(call: Call, name: str) -> api.OwnerCode:
     """A code for the owner to send to the bot. When they have, the channel's `owners` holds them."""
     from mudbug.channels import setup
 
-    return await setup.owner_code(call.request.app[SERVICES], name)
+    return await setup.owner_code(call.services, name)
 
 
 @routes("GET", "/api/deliveries")

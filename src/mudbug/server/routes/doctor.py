@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
 
-from mudbug import net
+from mudbug import chromium, net
 from mudbug.api.doctor import Check, Checkup
 from mudbug.config.live import Settings
 from mudbug.config.schema import Config
@@ -22,7 +22,6 @@ from mudbug.safety.people import OWNER
 from mudbug.safety.sandbox.runner import Sandbox
 from mudbug.safety.secrets import Secrets
 from mudbug.server.routing import Call, Routes
-from mudbug.tools.browser import find_chromium
 
 routes = Routes()
 
@@ -51,6 +50,8 @@ async def _model(call: Call) -> Check:
     scope = Scope(detached_session("doctor"), OWNER, call[Settings].workspace)
     try:
         target = await call[Resolver].resolve(None)
+        if target.provider.api == "builtin" and not find_spec(EXTRAS["local"]):
+            return Check("model", "error", say("none is set up", "还没有设置模型"), "mudbug setup")
         if target.provider.api == "builtin":
             return Check(
                 "model",
@@ -101,7 +102,7 @@ def _extras() -> Iterator[Check]:
         yield Check("extras", "warning", say("missing: ", "缺少：") + ", ".join(missing), install_command(*missing))
     else:
         yield Check("extras", "ok", ", ".join(EXTRAS))
-    if not find_chromium():
+    if not chromium.find():
         yield Check(
             "browser",
             "warning",

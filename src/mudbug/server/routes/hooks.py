@@ -7,7 +7,7 @@ from mudbug.config.live import Settings
 from mudbug.core.errors import NotFound
 from mudbug.schedule import hooks
 from mudbug.server.guard import Unauthorized, bearer, same_secret
-from mudbug.server.routing import SERVICES, Call, Routes
+from mudbug.server.routing import Call, Routes
 from mudbug.store import schedule
 from mudbug.store.database import Database
 
@@ -34,7 +34,7 @@ async def wake(call: Call, body: WakeHook) -> HookAccepted:
 async def agent(call: Call, body: AgentHook) -> HookAccepted:
     """Run a turn. 200 means that it is stored; what the model says is never returned."""
     key = call.request.headers.get("Idempotency-Key") or body.idempotency_key
-    accepted = await hooks.accept(call.request.app[SERVICES], body, key)
+    accepted = await hooks.accept(call.services, body, key)
     while body.wait_for_completion and (run := await schedule.run(call[Database], accepted.run_id)):
         accepted.status = run.status
         if run.over:

@@ -4,7 +4,7 @@ from aiohttp import web
 
 from mudbug.api.status import Health
 from mudbug.server.routes.status import status
-from mudbug.server.routing import SERVICES, Call, Routes
+from mudbug.server.routing import Call, Routes
 from mudbug.store import retention as records
 from mudbug.store.database import Database
 from mudbug.upkeep import retention
@@ -22,5 +22,5 @@ async def metrics(call: Call) -> web.Response:
 @routes("POST", "/api/prune")
 async def prune(call: Call) -> Health:
     """Remove now what `[retention]` would remove within a day."""
-    await retention.prune(call.request.app[SERVICES])
+    await retention.prune(call.services)
     return Health(ok=True)
