@@ -91,6 +91,22 @@ def test_a_thread_is_backfilled(fresh, join, kind):
     assert {sent.text: sent.thread for sent in platform.sent[3:]} == missed
 
 
+@pytest.mark.parametrize("kind", [Slack, Feishu, Discord])
+def test_a_chat_that_began_during_a_long_outage_is_found_or_the_owner_sees_that_it_cannot_be(fresh, join, kind):
+    platform = join(kind, down_notice_seconds=0.001)
+    ask(platform, "hello")
+    wait_for(lambda: health(fresh, platform)["waiting"] == 0)
+    fresh.kill()
+    if kind is Discord:
+        platform.forget_session()
+    platform.deliver("first here", group=True, mention=platform.me)
+    fresh.start()
+    wait_for(lambda: "Echo: first here" in platform.texts)
+    ask(platform, "settled")
+    unlisted = ["cannot list private chats" in entry["reason"] for entry in health(fresh, platform)["skipped"]]
+    assert unlisted == ([] if kind is Slack else [True])
+
+
 def test_an_encrypted_room_is_told_once_and_so_is_the_owner(fresh, join):
     platform = join(Matrix)
     platform.encrypted = True

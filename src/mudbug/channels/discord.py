@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar
 import aiohttp
 
 from mudbug import __version__
+from mudbug.channels.backfill import backfill
 from mudbug.channels.markup import MARKDOWN, defuser, utf16_units
 from mudbug.channels.opcodes import ResumableChannel
 from mudbug.channels.web import Json, form, present, tolerant
@@ -31,6 +32,7 @@ INTENTS = 1 << 9 | 1 << 12 | 1 << 15  # messages in servers, direct messages, an
 SPOKEN = (0, 19)  # the types of a plain message and of a reply
 VOICE_NOTE = 1 << 13
 PAGE = 100
+EPOCH = 1_420_070_400  # ids count milliseconds from it, in their upper bits
 
 
 class DiscordSettings(ChannelSettings, kw_only=True):
@@ -90,7 +92,9 @@ class Discord(ResumableChannel[DiscordSettings]):
 
     async def read(self, kind: str, event: Json) -> list[Arrival]:
         if kind == "READY":  # the new session is stored only after this, so a crash repeats it
-            await self.backfill(self._since)
+            await backfill(self.intake, self._since, self._joined, lists_all=False)
+        if kind == "RESUMED":
+            await self.intake.caught_up()
         if kind == "INTERACTION_CREATE":
             return _press(event)
         return self._message(event, event.get("guild_id", "")) if kind == "MESSAGE_CREATE" else []
@@ -125,6 +129,15 @@ class Discord(ResumableChannel[DiscordSettings]):
         if answer.status >= 300:
             answer.check(answer.json.get("message"), answer.json.get("retry_after"))
         return answer.json
+
+    async def _joined(self, at: float) -> dict[str, str]:
+        after = int((at - EPOCH) * 1000) << 22
+        return {
+            chat["id"]: f"{guild['id']}:{after}"
+            for guild in await self._call("GET", "/users/@me/guilds")
+            for chat in await self._call("GET", f"/guilds/{guild['id']}/channels")
+            if int(chat.get("last_message_id") or 0) > after
+        }
 
     async def _since(self, address: Address, position: str) -> list[Arrival]:
         (guild, after), path, found = position.split(":"), f"/channels/{address.chat}/messages", list[Arrival]()

@@ -89,6 +89,7 @@ class Connection:
 
         try:
             async with asyncio.timeout(patience) as deadline:
+                await self._services[Database].write(self._note_outage)
                 self._intake.on_alive = alive
                 await self._channel.listen()
         except Exception as error:
@@ -99,6 +100,12 @@ class Connection:
         finally:
             self._intake.on_alive = lambda: None
         return MudbugError("The platform closed the connection.")
+
+    def _note_outage(self, tx: Transaction) -> None:
+        grace = common_settings(self._services, self._name).down_notice_seconds
+        alive_at = channels.note(tx, self._name, "alive")
+        if alive_at and time.time() - float(alive_at) > grace and not channels.note(tx, self._name, "outage"):
+            channels.set_note(tx, self._name, "outage", alive_at)
 
     def _become(self, state: ChannelState, error: str | None = None) -> None:
         status = self._status
@@ -111,6 +118,8 @@ class Connection:
     def _write_report(self, tx: Transaction) -> None:
         status, grace = self._status, common_settings(self._services, self._name).down_notice_seconds
         channels.set_note(tx, self._name, "health", to_json(status), 3 * REPORT_SECONDS)
+        if status.alive_at:
+            channels.set_note(tx, self._name, "alive", str(status.alive_at.timestamp()), channels.FOR_GOOD)
         overdue = status.state == "refused" or (now() - status.since).total_seconds() > grace
         if status.error and overdue and not self._told:
             self._told = True

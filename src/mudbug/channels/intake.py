@@ -20,7 +20,6 @@ from mudbug.store import channels, outbox
 from mudbug.store.database import Database, Transaction, to_json
 
 GAP = ("It was disconnected, and messages sent meanwhile may be lost.", "连接曾中断，其间的消息可能已丢失。")
-BACKFILLED_CHATS = 40  # within what platforms allow in a minute
 
 
 class ChannelIntake:
@@ -36,11 +35,18 @@ class ChannelIntake:
     async def cursor(self) -> str | None:
         return await outbox.cursor(self._db, f"{self._name}:{self._account}")
 
-    async def positions(self) -> dict[Address, str]:
-        found = await channels.notes(self._db, self._name, f"at:{self._account}:", BACKFILLED_CHATS)
+    async def positions(self, limit: int) -> dict[Address, str]:
+        found = await channels.notes(self._db, self._name, f"at:{self._account}:", limit)
         places = {msgspec.json.decode(place, type=Address): position for place, position in found.items()}
         chats = {Address(place.channel, place.chat): position for place, position in reversed(places.items())}
         return chats | places  # a chat that has written only in threads is read from the latest of them
+
+    async def outage(self) -> float | None:
+        began = await channels.read_note(self._db, self._name, "outage")
+        return float(began) if began else None
+
+    async def caught_up(self) -> None:
+        await self._db.write(lambda tx: channels.drop_note(tx, self._name, "outage"))
 
     async def accept(self, arrivals: Sequence[Arrival], cursor: str | None = None) -> None:
         messages = [one for one in arrivals if isinstance(one, Received)]

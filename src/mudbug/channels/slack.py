@@ -3,10 +3,13 @@
 import html
 import re
 import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Annotated
 
 import msgspec
 
+from mudbug.channels.backfill import backfill
 from mudbug.channels.markup import PLAIN, between, utf8_bytes
 from mudbug.channels.sockets import connect, every, frames
 from mudbug.channels.web import Json, WebChannel, bearer, present, tolerant
@@ -36,6 +39,7 @@ ERRORS: dict[str, type[MudbugError]] = {
     **dict.fromkeys(("ratelimited", "service_unavailable"), NotSent),
     **dict.fromkeys(("internal_error", "fatal_error", "request_timeout"), MudbugError),
 }
+SCOPES = "chat:write, files:read, files:write, users:read, channels:read, groups:read, im:read, mpim:read"
 SPOKEN = (None, "file_share", "thread_broadcast", "me_message")  # subtypes
 
 
@@ -91,8 +95,8 @@ class Slack(WebChannel[SlackSettings]):
                 "订阅 message.im、message.channels、message.groups、message.mpim，并开启 Messages 标签页。",
             ),
             (
-                "Add the scopes chat:write, files:read, files:write and users:read. Install it; copy the bot token.",
-                "添加 chat:write、files:read、files:write、users:read 权限，安装后复制 bot token。",
+                f"Add the scopes {SCOPES}. Install it; copy the bot token.",
+                f"添加这些权限：{SCOPES}。安装后复制 bot token。",
             ),
         ],
     )
@@ -110,7 +114,7 @@ class Slack(WebChannel[SlackSettings]):
                 if frame["type"] == "disconnect":
                     return
                 if frame["type"] == "hello":
-                    await self.backfill(self._since)
+                    await backfill(self.intake, self._since, self._joined, lists_all=True)
                 await self.intake.accept(self._read(frame.get("payload", {})))
                 if "envelope_id" in frame:
                     await socket.send_json({"envelope_id": frame["envelope_id"]})
@@ -147,6 +151,11 @@ class Slack(WebChannel[SlackSettings]):
             raise ERRORS.get(body["error"], Undeliverable)(f"Slack refused {method}: {body['error']}")
         return body
 
+    async def _joined(self, at: float) -> dict[str, str]:
+        fields = {"types": "public_channel,private_channel,mpim,im", "exclude_archived": True, "limit": 200}
+        pages = self._pages("users.conversations", fields)
+        return {chat["id"]: f"{at:.6f}" async for page in pages for chat in page["channels"]}
+
     async def _since(self, address: Address, position: str) -> list[Arrival]:
         """A chat's history leaves replies out, but its latest page tells which threads have new ones."""
         chat, after = address.chat, max(position, f"{time.time() - CATCH_UP_SECONDS:.6f}")
@@ -159,14 +168,20 @@ class Slack(WebChannel[SlackSettings]):
     async def _history(self, chat: str, thread: str | None, after: str) -> list[Json]:
         method = "conversations.replies" if thread else "conversations.history"
         fields, events = present(channel=chat, ts=thread, oldest=thread and after, limit=200), list[Json]()
-        while True:
-            page = await self._call(method, fields)
+        async with aclosing(self._pages(method, fields)) as pages:
+            async for page in pages:
+                events += page["messages"]
+                if not thread and any(event["ts"] <= after for event in page["messages"]):
+                    break
+        return events
+
+    async def _pages(self, method: str, fields: Json) -> AsyncGenerator[Json, None]:
+        cursor = None
+        while cursor != "":
+            page = await self._call(method, fields | present(cursor=cursor))
             self.intake.alive()
-            events += page["messages"]
-            more = page.get("response_metadata", {}).get("next_cursor")
-            if not more or (not thread and any(event["ts"] <= after for event in page["messages"])):
-                return events
-            fields["cursor"] = more
+            yield page
+            cursor = page.get("response_metadata", {}).get("next_cursor") or ""
 
     def _read(self, payload: Json) -> list[Arrival]:
         if payload.get("type") == "block_actions":

@@ -1,13 +1,12 @@
 """What adapters share of HTTP: above all, telling "not sent" from "maybe sent"."""
 
-import asyncio
 import json
 import re
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial, wraps
+from functools import cached_property, wraps
 from typing import Any, ClassVar, ParamSpec, TypeVar
 
 import aiohttp
@@ -29,16 +28,11 @@ from mudbug.core.channel import (
     Upload,
 )
 from mudbug.core.errors import MudbugError
-from mudbug.core.messages import Address
 
 P = ParamSpec("P")
 S = TypeVar("S", bound=ChannelSettings)
 Json = dict[str, Any]
 
-NO_HISTORY = (
-    "A chat's history was refused, so what it had during a disconnection was not fetched.",
-    "平台拒绝提供某个会话的历史记录，断线期间的消息未能补取。",
-)
 UNKNOWN_FORM = ("An event was in a form that Mudbug cannot read.", "收到一个格式无法识别的事件。")
 TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15)  # callers set the deadline
 
@@ -115,26 +109,6 @@ class WebChannel(Channel[S]):
 
     async def fetch(self, url: str, **options: Any) -> bytes:
         return (await self.request("GET", url, **options)).check().data
-
-    async def backfill(self, since: Callable[[Address, str], Awaitable[list[Arrival]]]) -> None:
-        """Store what each recent chat has had after its position. A chat that fails must not keep us deaf to all."""
-        for address, position in (await self.intake.positions()).items():
-            try:
-                await self.intake.accept(await self._patiently(partial(since, address, position)))
-            except Undeliverable as error:
-                await self.intake.accept([Skipped(NO_HISTORY, f"{address.chat}: {error}")])
-            except (MudbugError, aiohttp.ClientResponseError):
-                await self.intake.missed()
-            self.intake.alive()
-
-    async def _patiently(self, read: Callable[[], Awaitable[list[Arrival]]]) -> list[Arrival]:
-        for pause in (0.5, 3):
-            try:
-                return await read()
-            except NotSent as error:
-                self.intake.alive()
-                await asyncio.sleep(min(error.retry_after or pause, self.intake.patience * 0.7))
-        return await read()
 
 
 def tolerant(read: Callable[P, Received | None]) -> Callable[P, list[Arrival]]:

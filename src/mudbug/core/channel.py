@@ -166,8 +166,13 @@ class Intake(Protocol):
     async def cursor(self) -> str | None:
         """The one that was stored last."""
 
-    async def positions(self) -> dict[Address, str]:
+    async def positions(self, limit: int) -> dict[Address, str]:
         """Of the last message received in each of the latest chats and threads."""
+
+    async def outage(self) -> float | None:
+        """When a long one began, until `caught_up` is called."""
+
+    async def caught_up(self) -> None: ...
 
     async def accept(self, arrivals: Sequence[Arrival], cursor: str | None = None) -> None:
         """Store both in one commit. Acknowledge to the platform only after this returns."""

@@ -38,7 +38,7 @@ class Feishu(Platform):
             web.post("/open-apis/auth/v3/tenant_access_token/internal", self._token),
             web.post("/callback/ws/endpoint", self._endpoint),
             web.get("/socket", self._socket),
-            web.route("*", "/open-apis/{path:.*}", self._api),
+            web.route("*", "/open-apis/{path:.*}", self._admitted),
         ]
 
     def refuse(self, why):
@@ -55,9 +55,12 @@ class Feishu(Platform):
         config = {"PingInterval": 120, "ReconnectCount": -1, "ReconnectInterval": 120, "ReconnectNonce": 30}
         return ok(data={"URL": f"ws://127.0.0.1:{self.port}/socket?device_id=1&service_id=1", "ClientConfig": config})
 
-    async def _api(self, request):
+    async def _admitted(self, request):
         if request.headers.get("Authorization") != f"Bearer {self.access}":
             return web.json_response({"code": 99991663, "msg": "Invalid access token"}, status=400)
+        return await self._api(request)
+
+    async def _api(self, request):
         fields = await fields_of(request)
         match request.method, request.match_info["path"].split("/")[2:]:
             case "GET", ["info"]:
@@ -75,6 +78,8 @@ class Feishu(Platform):
                 above = self.find(id)
                 thread = above.thread or (id if fields.get("reply_in_thread") else None)
                 return self._send(request, above.chat, fields, quote=id, thread=thread)
+            case "GET", ["chats"]:
+                return ok(data={"items": [{"chat_id": self.room}], "has_more": False})
             case "GET", ["chats", _, "members"]:
                 users, start = [self.owner, self.member, self.stranger], int(fields.get("page_token", 0))
                 items = [{"member_id": user, "name": f"User {user}"} for user in users[start : start + 2]]

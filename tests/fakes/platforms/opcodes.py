@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections import Counter
 
 from aiohttp import web
@@ -63,6 +64,9 @@ class Discord(Resumable):
     def table(self):
         return {"token": self.socket_token, "api_base": f"{self.url}/api/v10"}
 
+    def new_id(self):
+        return str((int(time.time() * 1000) - 1_420_070_400_000) << 22 | int(super().new_id()))
+
     def chat_with(self, user):
         return f"7{user}"
 
@@ -70,7 +74,7 @@ class Discord(Resumable):
         return [
             web.get("/socket", self._socket),
             web.get("/files/{id}", self.file),
-            web.route("*", "/api/v10/{path:.*}", self._without_charset),
+            web.route("*", "/api/v10/{path:.*}", self._admitted),
         ]
 
     def ready(self):
@@ -83,14 +87,14 @@ class Discord(Resumable):
             )
         return web.json_response({"message": "Cannot send messages to this user", "code": 50007}, status=403)
 
-    async def _without_charset(self, request):
+    async def _admitted(self, request):
+        if request.headers.get("Authorization") != f"Bot {self.socket_token}":
+            return web.json_response({"message": "401: Unauthorized", "code": 0}, status=401)
         response = await self._api(request)
-        response.headers["Content-Type"] = "application/json"
+        response.headers["Content-Type"] = "application/json"  # with no charset
         return response
 
     async def _api(self, request):
-        if request.headers.get("Authorization") != f"Bot {self.socket_token}":
-            return web.json_response({"message": "401: Unauthorized", "code": 0}, status=401)
         self.must(request.headers["User-Agent"].startswith("DiscordBot"), "the User-Agent")
         fields = await fields_of(request)
         match request.method, request.match_info["path"].split("/"):
@@ -101,6 +105,11 @@ class Discord(Resumable):
                     ("name", "description", "icon", "bot_public", "bot_require_code_grant", "verify_key")
                 )
                 return web.json_response({"id": self.me, "owner": self.user(self.owner), **blank})
+            case "GET", ["users", "@me", "guilds"]:
+                return web.json_response([{"id": "4004"}])
+            case "GET", ["guilds", "4004", "channels"]:
+                latest = next((m.id for m in reversed(self.history(self.room))), None)
+                return web.json_response([{"id": "1", "type": 4}, {"id": self.room, "last_message_id": latest}])
             case "GET", ["gateway", "bot"]:
                 limit = {"total": 1000, "remaining": 1000 - self.identified, "reset_after": 1000, "max_concurrency": 1}
                 return web.json_response(

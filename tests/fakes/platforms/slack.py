@@ -1,10 +1,11 @@
 import html
 import json
 import re
+import time
 
 from aiohttp import web
 
-from tests.fakes.platforms.base import EPOCH, SECRET, Platform, fields_of
+from tests.fakes.platforms.base import SECRET, Platform, fields_of
 
 
 class Slack(Platform):
@@ -17,7 +18,7 @@ class Slack(Platform):
     upload = None
 
     def new_id(self):
-        return f"{EPOCH}.{super().new_id()}"
+        return f"{int(time.time())}.{super().new_id()}"
 
     def chat_with(self, user):
         return f"D{user}"
@@ -72,6 +73,9 @@ class Slack(Platform):
                 return {"user_id": self.me, "user": "mudbug"}
             case "apps.connections.open":
                 return {"url": f"ws://127.0.0.1:{self.port}/socket"}
+            case "users.conversations":
+                self.must({"im", "public_channel"} <= set(fields["types"].split(",")), "only some kinds are asked for")
+                return {"channels": [{"id": chat} for chat in {m.chat for m in self.log}]}
             case "users.info":
                 return {"user": {"real_name": f"User {fields['user']}"}}
             case "files.getUploadURLExternal":

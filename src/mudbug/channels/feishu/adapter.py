@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from yarl import URL
 
+from mudbug.channels.backfill import backfill
 from mudbug.channels.feishu import cards, events, framing
 from mudbug.channels.sockets import connect, every, frames
 from mudbug.channels.web import Json, WebChannel, bearer, form
@@ -36,7 +37,7 @@ THROTTLED = (11232, 230020, 99991400)
 STALE_TOKEN = (99991661, 99991663)
 SCOPES = (
     "im:message, im:message.p2p_msg:readonly, im:message.group_at_msg:readonly, im:message.group_msg, im:resource, "
-    "im:chat.members:read"
+    "im:chat:readonly, im:chat.members:read"
 )
 MESSAGES = "/im/v1/messages"
 
@@ -109,7 +110,7 @@ class Feishu(WebChannel[FeishuSettings]):
         url, assembler = endpoint["data"]["URL"], framing.Assembler()
         ping = framing.ping(int(URL(url).query["service_id"]))
         async with connect(self.http, url) as socket, every(self.intake.patience / 3, lambda: socket.send_bytes(ping)):
-            await self.backfill(self._since)
+            await backfill(self.intake, self._since, self._joined, lists_all=False)
             async for frame in frames(socket):
                 self.intake.alive()
                 if payload := assembler.add(frame):
@@ -164,6 +165,10 @@ class Feishu(WebChannel[FeishuSettings]):
             raise Undeliverable(reason)
         answer.check()
         return body
+
+    async def _joined(self, at: float) -> dict[str, str]:
+        groups = self._items("/im/v1/chats", {"page_size": "100"})
+        return {group["chat_id"]: f"group:{at * 1000:.0f}:" async for group in groups}
 
     async def _since(self, address: Address, position: str) -> list[Arrival]:
         """Newest first, since a thread's history cannot be asked for from a time."""

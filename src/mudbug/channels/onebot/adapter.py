@@ -166,7 +166,8 @@ class OneBot(WebChannel[OneBotSettings]):
         try:
             recent = await link.call("get_recent_contact", count=RECENT_CHATS)
         except MudbugError:  # not every client has it
-            return [(kind, address.chat) for address, kind in (await self.intake.positions()).items()], False
+            known = await self.intake.positions(RECENT_CHATS)
+            return [(kind, address.chat) for address, kind in known.items()], False
         active = [one for one in recent if one["chatType"] in CHAT_TYPES and int(one["msgTime"] or 0) >= since]
         return [(CHAT_TYPES[one["chatType"]], one["peerUin"]) for one in active], len(active) < RECENT_CHATS
 
