@@ -3,6 +3,7 @@
 Prints the seconds to the answer, the gateway's peak memory, and the longest that it kept another client waiting.
 """
 
+import logging
 import re
 import sys
 import tempfile
@@ -56,6 +57,7 @@ def run(case, model):
 
 if __name__ == "__main__":
     harness.PATIENCE = 120
+    logging.disable(logging.INFO)  # the MCP fake turns it on
     print(f"{'Under a cap of ' + str(CAP // MB) + ' MiB':38}{'size':>22}{'time':>9}{'peak':>9}{'stall':>8}")
     with ScriptedModel() as model:
         results = [

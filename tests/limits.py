@@ -9,6 +9,7 @@ import io
 import json
 import re
 import resource
+import socket
 import struct
 import subprocess
 import sys
@@ -170,12 +171,12 @@ def openai_messages(rig, number):
 def websocket_frame(rig, size):
     async def send():
         async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {TOKEN}"}) as http:
-            socket = await http.ws_connect(f"{rig.gateway.url}/api/ws")
+            link = await http.ws_connect(f"{rig.gateway.url}/api/ws")
             try:
-                await socket.send_bytes(b'{"name": "a.bin"}\n' + bytes(size))
+                await link.send_bytes(b'{"name": "a.bin"}\n' + bytes(size))
             except (ConnectionError, aiohttp.ClientError) as error:
                 return f"reset: {error}"
-            answer = await socket.receive()
+            answer = await link.receive()
             return str(answer.data) if answer.type == aiohttp.WSMsgType.TEXT else f"closing: {answer.data}"
 
     return lambda: asyncio.run(send())
@@ -428,6 +429,19 @@ def mcp_result(rig, size):
     return rig.tool("notes__pad", size=size)
 
 
+@limit(24 * MB, 200 * MB, "^xxx", "25 MB", cheap=False)
+def mcp_result_over_http(rig, size):
+    from tests.fakes import mcp_notes
+
+    with socket.create_server(("127.0.0.1", 0)) as port:
+        command = [sys.executable, mcp_notes.__file__, str(port.fileno())]
+        rig.callback(rig.enter_context(subprocess.Popen(command, pass_fds=[port.fileno()], env={"JSON": ""})).kill)
+        url = f"http://127.0.0.1:{port.getsockname()[1]}/mcp"
+    rig.configure(**{"mcp.far": {"url": url, "headers": {"Authorization": f"Bearer {mcp_notes.TOKEN}"}}})
+    rig.gateway.post("/api/mcp/far/test")
+    return rig.tool("far__pad", size=size)
+
+
 def deck(rig, text):
     return rig.post(f"/api/slides/pptx?path={rig.file('.slides.md', text.encode()).name}", None, "GET")
 
@@ -462,13 +476,13 @@ def arena(rig, frames):
         rig.arena = process.stdout.readline().split()[-1].rstrip("/")
 
     async def send():
-        async with aiohttp.ClientSession() as http, http.ws_connect(f"{rig.arena}/ws/") as socket:
-            await socket.send_json({"type": "JOIN_SESSION", "sessionId": rig.name()})
-            await socket.receive()
+        async with aiohttp.ClientSession() as http, http.ws_connect(f"{rig.arena}/ws/") as link:
+            await link.send_json({"type": "JOIN_SESSION", "sessionId": rig.name()})
+            await link.receive()
             try:
                 for frame in frames:
-                    await socket.send_json(frame)
-                    if "ERROR" in (answer := str((await socket.receive()).data)):
+                    await link.send_json(frame)
+                    if "ERROR" in (answer := str((await link.receive()).data)):
                         break
             except ConnectionError as error:
                 return f"reset: {error}"

@@ -74,6 +74,10 @@ if __name__ == "__main__":
         about = f"Fetch record type {number} from the archive, with its notes, number and history. " * 3
         server.add_tool(lambda query, limit=10: query, name=f"record_{number}", description=about)
     if sys.argv[1:]:
-        uvicorn.run(guarded(server.streamable_http_app()), fd=int(sys.argv[1]), log_level="error")
+        uvicorn.run(
+            guarded(server.streamable_http_app(json_response="JSON" in os.environ)),
+            fd=int(sys.argv[1]),
+            log_level="error",
+        )
     else:
         server.run()

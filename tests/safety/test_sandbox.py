@@ -1,18 +1,23 @@
 """Both Linux tiers for real, against files and loopback servers that the tests make."""
 
 import io
+import multiprocessing
+import os
 import re
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import uuid
 import zipfile
+from pathlib import Path
 
 import psutil
 import pytest
 from aiohttp import web
 
+from mudbug.safety.sandbox import repositories
 from tests.fakes.model import call
 from tests.fakes.site import Site
 from tests.harness import TOKEN, need, wait_for
@@ -169,6 +174,25 @@ def test_a_command_leaves_nothing_for_the_users_git_to_run(box, model, tmp_path_
     config = (box.workspace / "mine/.git/config").read_text()
     assert "s = status" in config
     assert "url = ../new" in config
+
+
+def test_permissions_do_not_shield_a_hook():
+    def as_a_user():  # root can read and change anything
+        os.setuid(os.getuid() or 65534)
+        with tempfile.TemporaryDirectory() as folder:
+            modes = {"a/.git/hooks": 0o311, "b/.git/hooks": 0o555, "c/.git/hooks/pre-commit": 0o111, "d": 0o311}
+            for name, mode in modes.items():
+                for inner in ("hooks", "refs"):
+                    Path(folder, name[0], ".git", inner).mkdir(parents=True)
+                for file in ("HEAD", "hooks/pre-commit"):
+                    Path(folder, name[0], ".git", file).write_text("x")
+                Path(folder, name).chmod(mode)
+            assert len(repositories.disarm(Path(folder), set())) == len(modes)
+            assert not any(Path(folder, name[0], ".git/hooks/pre-commit").exists() for name in modes)
+
+    (user := multiprocessing.get_context("fork").Process(target=as_a_user)).start()
+    user.join()
+    assert user.exitcode == 0
 
 
 def test_ordinary_work_with_repositories_is_left_alone(box, model):

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import codecs
 import json
 import webbrowser
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -11,7 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import anyio
 import httpx2
 from mcp import (
     Client,
@@ -31,10 +29,10 @@ from mudbug import __version__, net
 from mudbug.api.mcp import McpTool, Offer
 from mudbug.config.schema import McpServer
 from mudbug.core.errors import MudbugError, Unavailable
-from mudbug.files import too_large
+from mudbug.mcp import bounds
+from mudbug.mcp.bounds import MAX_MESSAGE_BYTES
 
 MAX_PAGES = 50
-MAX_MESSAGE_BYTES = 25 * 2**20
 
 GONE = (ConnectionClosedError, SessionNotFoundError)
 
@@ -43,23 +41,6 @@ OpenUrl = Callable[[str], Awaitable[object]]
 
 class Lost(Unavailable):
     """The connection has ended."""
-
-
-class _BoundedLines(codecs.BufferedIncrementalDecoder):
-    """The SDK keeps a line of any length in memory. The encoding of its input is the one place to stop that."""
-
-    length = 0
-
-    def _buffer_decode(self, input: Any, errors: str, final: bool) -> tuple[str, int]:
-        _, ended, rest = input.rpartition(b"\n")
-        self.length = len(rest) + self.length * (not ended)
-        if self.length > MAX_MESSAGE_BYTES:
-            raise anyio.ClosedResourceError
-        return codecs.utf_8_decode(input, errors, final)
-
-
-_UTF8 = codecs.lookup("utf-8")
-codecs.register({"mudbug_lines": codecs.CodecInfo(_UTF8.encode, _UTF8.decode, incrementaldecoder=_BoundedLines)}.get)
 
 
 @dataclass
@@ -135,7 +116,8 @@ async def connect(
     async with AsyncExitStack() as stack:
         if config.url:
             http = httpx2.AsyncClient(
-                headers=config.headers,
+                headers={"Accept-Encoding": "identity", **config.headers},
+                event_hooks={"response": [bounds.bound_body]},
                 auth=_auth(config, folder, open_url),
                 timeout=httpx2.Timeout(30, read=None),
                 trust_env=not net.is_loopback(URL(config.url).host or ""),
@@ -150,7 +132,7 @@ async def connect(
                 args=config.args,
                 env=config.env,
                 cwd=cwd,
-                encoding="mudbug_lines",
+                encoding=bounds.ENCODING,
                 encoding_error_handler="replace",
             )
             transport = stdio_client(program, stack.enter_context((folder / "stderr.log").open("w")))
@@ -236,6 +218,4 @@ def _reply(parts: list[Any], failed: bool = False) -> Reply:
     reply = Reply(failed=failed)
     for part in parts:
         reply.add(part)
-    if sum(map(len, reply.texts)) + sum(len(data) for _, data in reply.files) > MAX_MESSAGE_BYTES:
-        raise too_large("The server's answer", MAX_MESSAGE_BYTES)
     return reply

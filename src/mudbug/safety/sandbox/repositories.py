@@ -50,6 +50,8 @@ class Found:
         mode = os.lstat(self.name, dir_fd=self.folder).st_mode
         if not stat.S_ISREG(mode):
             return b"\0" + (os.fsencode(os.readlink(self.name, dir_fd=self.folder)) if stat.S_ISLNK(mode) else b"")
+        if not _may(os.R_OK, self.name, self.folder):
+            return b"\0unreadable"
         with open(os.open(self.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self.folder), "rb") as file:
             head = file.read(MAX_BYTES)
             return head + b"\n..." * bool(file.read(1))  # the rest of a config is unseen, and so not harmless
@@ -104,6 +106,7 @@ def disarm(root: Path, known: set[bytes]) -> list[str]:
 
 def _set_aside(found: Found, known: set[bytes]) -> None:
     content = found.content()
+    os.fchmod(found.folder, os.fstat(found.folder).st_mode | stat.S_IWUSR)
     os.rename(found.name, f"{ASIDE}{new_id()[:8]}-{found.name[-40:]}", src_dir_fd=found.folder, dst_dir_fd=found.folder)
     if found.name in CONFIGS and not content.startswith(b"\0"):
         kept = (line for digest, line in found.config_lines(content) if not digest or digest in known)
@@ -123,7 +126,13 @@ def _obeyed(root: Path) -> Iterator[Found]:
         wanted += [
             name for name in names & {".git", "commondir"} if _leads_astray(Found(f"{path}/{name}", folder, root))
         ]
-        folders[:] = [name for name in folders if _is_searched(Path(path, name), root)]
+        folders[:] = [name for name in folders if _is_searched(f"{path}/{name}", root)]
+        # Git needs only to enter a folder, so one that cannot be listed could hide anything.
+        wanted += [
+            name
+            for name in folders
+            if not _may(os.R_OK, name, folder) and _may(os.X_OK, name, folder) and not name.startswith(ASIDE)
+        ]
         yield from (Found(f"{path}/{name}", folder, root) for name in wanted)
 
 
@@ -132,13 +141,11 @@ def _is_git_directory(path: str) -> bool:
     return os.path.lexists(f"{path}/HEAD") and any(os.path.lexists(f"{path}/{name}") for name in ("refs", "commondir"))
 
 
-def _is_searched(folder: Path, root: Path) -> bool:
-    parts = folder.relative_to(root).parts if folder.is_relative_to(root) else None
-    return (
-        parts is not None
-        and PACKAGES.isdisjoint(parts)
-        and (len(parts) <= MAX_DEPTH or ".git" in parts[: MAX_DEPTH + 1])
-    )
+def _is_searched(folder: str, root: Path) -> bool:
+    """On strings, as this is asked of every folder before and after every command."""
+    parts = folder.removeprefix(f"{root}/").split("/")
+    shallow = len(parts) <= MAX_DEPTH or ".git" in parts[: MAX_DEPTH + 1]
+    return folder.startswith(f"{root}/") and shallow and PACKAGES.isdisjoint(parts)
 
 
 def _leads_astray(pointer: Found) -> bool:
@@ -148,8 +155,12 @@ def _leads_astray(pointer: Found) -> bool:
         target, root = pointer.resolved(named), pointer.root
     except (OSError, ValueError):
         return True
-    searched = _is_searched(target / "hooks", root) and STORAGE.isdisjoint(target.relative_to(root).parts)
+    searched = _is_searched(f"{target}/hooks", root) and STORAGE.isdisjoint(target.relative_to(root).parts)
     return bool(named) and not (searched and _is_git_directory(str(target)))
+
+
+def _may(right: int, name: str, folder: int) -> bool:
+    return os.access(name, right, dir_fd=folder, follow_symlinks=False)
 
 
 def _digest(*parts: bytes) -> bytes:
