@@ -41,10 +41,10 @@ def test_an_edit_that_conflicts_loses_neither_text(fresh, console):
 
 def test_the_gateways_errors_follow_the_consoles_language_not_the_browsers(console):
     page = console("/settings")
-    page.get_by_label("Time zone").or_(page.get_by_label("Timezone")).fill("Asia/Shanghi")
+    page.get_by_label("Timezone").fill("Asia/Shanghi")
     page.get_by_role("button", name="中文").click()
     button(page, "保存").click()
-    expect(page.get_by_text("不是时区")).to_be_visible()
+    expect(page.get_by_role("status").filter(has_text="不是时区")).to_be_attached()
 
 
 def test_a_setting_is_checked_and_then_in_force(fresh, console):
