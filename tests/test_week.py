@@ -230,7 +230,7 @@ def thursday(week):
 def friday(week):
     """Monday's fact comes back in the terminal, a bad edit is taken back, and a job sends a file."""
     week.clock.set("2027-01-08T18:00+08:00").settle()
-    week.arrived("⏰ 交房租")
+    week.arrived("⏰ 交房租\n\n（延迟送达：原定 周五 2027-01-08 09:00")
     week.cli("ask", "--session", "errands", "我的车停在哪个车位？")
     assert "B2 层 47 号" in week.context
     assert "B2 层 47 号" in week.cli("memory", "search", "车位")

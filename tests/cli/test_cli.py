@@ -111,6 +111,19 @@ def test_first_run_on_a_terminal_asks_two_questions(fresh, model):
     assert (fresh.home / ".env").stat().st_mode & 0o077 == 0
 
 
+def test_setup_takes_any_compatible_provider(fresh, model):
+    with terminal(fresh, "setup") as setup:
+        setup.expect(r"(\d+)\. Another provider")
+        setup.sendline(setup.match[1])
+        for question, answer in (("address", f"{model.url}/v1"), ("API key", model.key), ("name", "small")):
+            setup.expect(f"{question}.*: ")
+            setup.sendline(answer)
+        setup.expect("Using custom/small")
+    assert (fresh.cli("ask", "hi").stdout, model.requests[-1]["model"]) == ("Echo: hi\n", "small")
+    assert fresh.cli("config", "get", "providers.custom.api_key").stdout.strip() == model.key
+    assert (fresh.home / "config.toml").read_text().count(model.key) == 1  # the test's own provider
+
+
 def test_help_imports_none_of_the_heavy_parts():
     listing = subprocess.run(
         [sys.executable, "-X", "importtime", *MUDBUG[1:], "--help"], capture_output=True, text=True

@@ -52,6 +52,7 @@ def test_plain_mudbug_prints_a_link_and_serve_does_not(fresh):
     assert "Set-Cookie" in httpx.get(link, verify=False).headers
     fresh.restart().get("/healthz")
     assert fresh.log.read_text().count("/signin") == 1
+    assert "Set-Cookie" in httpx.get(fresh.cli().stdout.split()[-1], verify=False).headers
 
 
 def test_secrets_are_write_only(gateway, model):

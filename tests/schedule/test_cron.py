@@ -174,13 +174,21 @@ def test_background_work_cannot_use_up_the_owners_budget(fresh, model, clock):
     assert gateway.ask("mine") == "Echo: mine"
 
 
+def test_a_time_of_day_is_its_next_coming(gateway, clock):
+    clock.set("2030-03-25T12:00+08:00")
+    due = [add(gateway, at=at, timezone="Asia/Shanghai")["next_run"] for at in ("17:00", "9：05")]
+    assert due == ["2030-03-25T17:00:00+08:00", "2030-03-26T09:05:00+08:00"]
+    assert "not a time" in gateway.request("POST", "/api/jobs", json={"message": "x", "at": "25:00"}).text
+
+
 def test_the_command_line_without_a_gateway(fresh):
     added = fresh.cli("cron", "add", "--message", "Report", "--cron", "0 10 * * 1-5", "--tz", "Asia/Shanghai")
     assert "T10:00:00+08:00 (Asia/Shanghai)" in added.stdout
     assert "not running" in added.stderr
     id = added.stdout.split()[0]
-    assert "paused" in fresh.cli("cron", "pause", id).stdout
+    assert "paused" in fresh.cli("cron", "pause", "Report").stdout
     assert fresh.cli("cron", "run", id).stdout == "Echo: Report\n"
-    assert "done" in fresh.cli("cron", "runs", id).stdout
+    assert "-05:00  Report  done" in fresh.configure(timezone="America/Lima").cli("cron", "runs", "Report").stdout
+    assert "\nReport " in fresh.cli("usage", "--by", "job").stdout
     fresh.cli("cron", "remove", id)
     assert "no job" in fresh.cli("cron", "resume", id, ok=False).stderr

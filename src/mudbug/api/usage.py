@@ -34,6 +34,7 @@ class UsageRow(Struct):
     output: int
     usd: float
     unpriced_tokens: int
+    name: str = ""  # of a job that still exists
 
 
 class UsageReport(Struct):

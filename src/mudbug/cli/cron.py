@@ -15,12 +15,12 @@ from mudbug.core.errors import MudbugError
 
 @click.group()
 def cron() -> None:
-    """Schedule jobs and reminders."""
+    """Schedule jobs and reminders. A JOB is an id or a name."""
 
 
 @cron.command()
 @click.option("--message", "-m", required=True, help="What to do, or with --reminder what to say.")
-@click.option("--at", help="Once: an ISO 8601 time, or a delay such as 20m.")
+@click.option("--at", help="Once: an ISO 8601 time, the next 17:00, or a delay such as 20m.")
 @click.option("--every", help="At an interval, such as 30m.")
 @click.option("--cron", help="By a cron expression, such as '0 10 * * 1-5'.")
 @click.option("--tz", "timezone", help="An IANA zone. Default: the configured one.")
@@ -61,7 +61,7 @@ async def list_(client: Client, as_json: bool) -> None:
 @with_client
 async def runs(client: Client, job: str | None, limit: int, as_json: bool) -> None:
     """List runs and skips, of one JOB (or `heartbeat`) or of all."""
-    found = (await client.request("GET", "/api/runs", Runs, job=job, limit=limit)).runs
+    found = (await client.request("GET", "/api/runs", Runs, job=job and await _id(client, job), limit=limit)).runs
     if as_json:
         return echo_json(found)
     names = {job.id: job.name for job in (await client.request("GET", "/api/jobs", Jobs)).jobs}
@@ -74,7 +74,7 @@ async def runs(client: Client, job: str | None, limit: int, as_json: bool) -> No
 @with_client
 async def run(client: Client, job: str) -> None:
     """Run JOB now, and print what it says."""
-    run = await client.request("POST", _path(job, "/run"), Run)
+    run = await client.request("POST", await _path(client, job, "/run"), Run)
     while not run.over:
         await asyncio.sleep(0.1)
         run = await client.request("GET", f"/api/runs/{run.id}", Run)
@@ -88,7 +88,7 @@ async def run(client: Client, job: str) -> None:
 @with_client
 async def pause(client: Client, job: str) -> None:
     """Pause JOB."""
-    _confirm(await client.request("POST", _path(job, "/pause"), Job))
+    _confirm(await client.request("POST", await _path(client, job, "/pause"), Job))
 
 
 @cron.command()
@@ -96,7 +96,7 @@ async def pause(client: Client, job: str) -> None:
 @with_client
 async def resume(client: Client, job: str) -> None:
     """Resume JOB."""
-    _confirm(await client.request("POST", _path(job, "/resume"), Job))
+    _confirm(await client.request("POST", await _path(client, job, "/resume"), Job))
 
 
 @cron.command()
@@ -104,11 +104,19 @@ async def resume(client: Client, job: str) -> None:
 @with_client
 async def remove(client: Client, job: str) -> None:
     """Remove JOB."""
-    echo(f"Removed “{(await client.request('DELETE', _path(job), Job)).name}”.")
+    echo(f"Removed “{(await client.request('DELETE', await _path(client, job), Job)).name}”.")
 
 
-def _path(job: str, rest: str = "") -> str:
-    return f"/api/jobs/{quote(job, safe='')}{rest}"
+async def _path(client: Client, job: str, rest: str = "") -> str:
+    return f"/api/jobs/{quote(await _id(client, job), safe='')}{rest}"
+
+
+async def _id(client: Client, job: str) -> str:
+    jobs = (await client.request("GET", "/api/jobs", Jobs)).jobs
+    ids = [one.id for one in jobs if one.id == job] or [one.id for one in jobs if one.name == job]
+    if len(ids) > 1:
+        raise MudbugError(f"Several jobs are called “{job}”. Give one of their ids: {', '.join(ids)}.")
+    return ids[0] if ids else job
 
 
 def _confirm(job: Job) -> None:

@@ -76,6 +76,7 @@ def mudbug(context: click.Context) -> None:
 
 
 def main() -> None:
+    sys.stdout = sys.stdout or io.StringIO()  # there is none after `>&-`
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # GBK, for one, has no emoji
     try:

@@ -63,7 +63,7 @@ async def usage(client: Client, by: str, days: int, as_json: bool) -> None:
         return echo_json(report)
     rows = (
         (
-            row.key or "(none)",
+            row.name or row.key or "(conversations)",
             *(f"{count:,}" for count in (row.steps, row.input, row.cache_read, row.output)),
             f"${row.usd:.4f}" + (f" + {row.unpriced_tokens:,} unpriced tokens" if row.unpriced_tokens else ""),
         )

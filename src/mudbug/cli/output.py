@@ -4,7 +4,8 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
+from functools import cache
 
 import click
 import msgspec
@@ -56,7 +57,16 @@ def echo_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty:
 
 
 def local_time(time: datetime) -> str:
-    return time.astimezone().isoformat(timespec="seconds")
+    return time.astimezone(_zone()).isoformat(timespec="seconds")
+
+
+@cache
+def _zone() -> tzinfo:
+    """The configured one, since a server's own is often UTC."""
+    from mudbug.config.live import Settings
+    from mudbug.home import Home
+
+    return Settings(Home.locate()).zone
 
 
 def _cell(value: object) -> str:

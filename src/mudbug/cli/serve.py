@@ -8,16 +8,16 @@ import shutil
 import signal
 import sys
 from collections.abc import Callable, Coroutine
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any
 
 import click
 
 from mudbug.app import gateway
-from mudbug.cli.console import on_desktop, open_aside
+from mudbug.cli.console import console, on_desktop, open_aside
 from mudbug.cli.view import open_view
 from mudbug.config.live import Settings
-from mudbug.core.errors import MudbugError
+from mudbug.core.errors import Conflict, MudbugError
 from mudbug.core.language import say
 from mudbug.home import Home
 from mudbug.models.local.client import LocalProtocol
@@ -44,7 +44,13 @@ def serve(detach: bool) -> None:
 
 def start() -> None:
     home = Home.locate()
-    with home.lock():
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(home.lock())
+        except Conflict:  # as a service, perhaps
+            click.echo(say("🦞 Mudbug is already running. Open its console:", "🦞 小龙虾已在运行。打开控制台："))
+            click.get_current_context().invoke(console)
+            return
         settings = Settings(home)
         if not home.database.exists():
             _first_run(settings, interactive=sys.stdin.isatty() and sys.stdout.isatty())

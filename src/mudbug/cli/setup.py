@@ -1,11 +1,11 @@
-"""`mudbug setup`: choosing the model, in at most two questions."""
+"""`mudbug setup`: choosing the model."""
 
 import asyncio
 
 import aiohttp
 import click
 
-from mudbug.config import edit
+from mudbug.config import edit, form
 from mudbug.config.live import Settings
 from mudbug.core.language import say
 from mudbug.home import Home
@@ -25,9 +25,33 @@ def choose_model(settings: Settings) -> None:
     click.secho(say("Which model should Mudbug use?\n", "小龙虾该用哪个模型？\n"), bold=True)
     for number, name in enumerate(names, 1):
         click.echo(f"{number:>3}. {providers[name].title} {click.style(_remark(providers[name]), dim=True)}")
+    other = say("Another provider (any OpenAI-compatible API)", "其他服务商（任何兼容 OpenAI 的接口）")
+    click.echo(f"{len(names) + 1:>3}. {other}")
     default = names.index(found.provider_name) + 1
-    name = names[click.prompt(say("\nYour choice", "\n请选择"), default, type=click.IntRange(1, len(names))) - 1]
-    provider = providers[name]
+    number = click.prompt(say("\nYour choice", "\n请选择"), default, type=click.IntRange(1, len(names) + 1))
+    if number > len(names):
+        model = _describe_provider(settings)
+    else:
+        name = names[number - 1]
+        _ask_for_key(settings, providers[name])
+        model = found.name if name == found.provider_name else f"{name}/{providers[name].model}"
+    edit.save(settings, edit.edited(settings, {"model": model}))
+    click.echo(say(f"Using {model}. `mudbug setup` changes it.\n", f"已选用 {model}。`mudbug setup` 可以更换。\n"))
+
+
+def _describe_provider(settings: Settings) -> str:
+    """Saved under the name that the console gives it. Returns its model."""
+    address = click.prompt(
+        say("Its address, such as http://127.0.0.1:8000/v1", "接口地址，如 http://127.0.0.1:8000/v1")
+    )
+    asking = say("Its API key, if it has one (hidden as you paste)", "API 密钥，没有则留空（粘贴时不显示）")
+    key = click.prompt(asking, "", hide_input=True, show_default=False)
+    model = click.prompt(say("The model's name", "模型名称"))
+    form.save(settings, {"providers.custom.base_url": address.strip(), "providers.custom.api_key": key.strip() or None})
+    return f"custom/{model.strip()}"
+
+
+def _ask_for_key(settings: Settings, provider: Provider) -> None:
     if provider.key_variables and not provider.api_key:
         key = click.prompt(
             say(
@@ -37,9 +61,6 @@ def choose_model(settings: Settings) -> None:
             hide_input=True,
         ).strip()
         edit.save_variable(settings, provider.key_variables[0], key)
-    model = found.name if name == found.provider_name else f"{name}/{provider.model}"
-    edit.save(settings, edit.edited(settings, {"model": model}))
-    click.echo(say(f"Using {model}. `mudbug setup` changes it.\n", f"已选用 {model}。`mudbug setup` 可以更换。\n"))
 
 
 async def _survey(settings: Settings) -> tuple[dict[str, Provider], Target]:

@@ -1,5 +1,6 @@
 """When a job is due. Cron expressions are worked out in the job's own zone; a skipped or repeated hour fires once."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -77,7 +78,9 @@ def catch_up(job: Job, now: datetime) -> tuple[int, datetime, datetime | None]:
 
 
 def local(job: Job, moment: datetime) -> str:
-    return f"{moment.astimezone(zone_of(job)):%a %Y-%m-%d %H:%M} ({job.timezone})"
+    there = moment.astimezone(zone_of(job))
+    weekday = f"周{'一二三四五六日'[there.weekday()]}" if job.language == "zh" else f"{there:%a}"
+    return f"{weekday} {there:%Y-%m-%d %H:%M} ({job.timezone})"
 
 
 def in_words(job: Job) -> str:
@@ -103,13 +106,16 @@ def _moment(text: str, zone: ZoneInfo, now: datetime) -> datetime:
     with suppress(MudbugError):
         return now + duration(text.removeprefix("in ").lstrip("+"))
     try:
+        if time_of_day := re.fullmatch(r"(\d\d?)[:：](\d\d)", text.strip()):
+            hour, minute = map(int, time_of_day.groups())
+            return next(CronSim(f"{minute} {hour} * * *", (now - GRACE).astimezone(zone)))
         written = datetime.fromisoformat(text.strip())
         moment = (written if written.tzinfo else written.replace(tzinfo=zone)).astimezone(zone).astimezone(UTC)
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, CronSimError):
         raise MudbugError(
             say(
-                f"{text[:40]!r} is not a time. Write it like 2027-03-01T09:00, or as a delay like 20m.",
-                f"{text[:40]!r} 不是时间。请写成 2027-03-01T09:00，或 20分钟 这样的延时。",
+                f"{text[:40]!r} is not a time. Write it like 2027-03-01T09:00 or 17:00, or as a delay like 20m.",
+                f"{text[:40]!r} 不是时间。请写成 2027-03-01T09:00、17:00，或 20分钟 这样的延时。",
             )
         ) from None
     if moment < now - GRACE:

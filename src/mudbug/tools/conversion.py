@@ -93,10 +93,9 @@ def _cell(value: object) -> str:
 
 
 def _page(data: bytes, content_type: str, url: str) -> str:
-    from charset_normalizer import detect
     from w3lib.encoding import html_to_unicode
 
-    text: str = html_to_unicode(content_type, data, auto_detect_fun=lambda body: detect(body)["encoding"])[1]
+    text: str = html_to_unicode(content_type, data, url=url or None)[1]
     if "html" not in content_type:
         return text
     import trafilatura

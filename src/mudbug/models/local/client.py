@@ -59,7 +59,8 @@ class LocalProtocol:
             raise MudbugError(
                 say(
                     f"{error} `mudbug setup` chooses another model.",
-                    f"内置模型无法使用：{error} 也可以运行 `mudbug setup` 改用在线模型。",
+                    f"内置模型无法使用。如果连不上 huggingface.co，请把 HF_ENDPOINT 设为镜像地址，"
+                    f"或运行 `mudbug setup` 改用在线模型。原因：{error}",
                 )
             ) from None
 

@@ -3,6 +3,8 @@
 import time
 from datetime import timedelta
 
+from msgspec.structs import replace
+
 from mudbug.api.usage import Models, ModelTest, ModelTestResult, ProviderInfo, UsageQuery, UsageReport
 from mudbug.config.live import Settings
 from mudbug.core.errors import ModelError
@@ -15,7 +17,7 @@ from mudbug.models.router import Router
 from mudbug.runtime.budget import Budget
 from mudbug.safety.people import People
 from mudbug.server.routing import Call, Routes
-from mudbug.store import usage
+from mudbug.store import schedule, usage
 from mudbug.store.database import Database
 
 routes = Routes()
@@ -70,4 +72,6 @@ async def report(call: Call, query: UsageQuery) -> UsageReport:
     """Tokens and cost over the last days, and today's spend against the caps."""
     budget = call[Budget]
     since = budget.today - timedelta(query.days - 1)
-    return UsageReport(since, await budget.spend(), await usage.report(call[Database], query.by, since))
+    rows = await usage.report(call[Database], query.by, since)
+    names = {job.id: job.name for job in await schedule.jobs(call[Database])} if query.by == "job" else {}
+    return UsageReport(since, await budget.spend(), [replace(row, name=names.get(row.key, "")) for row in rows])

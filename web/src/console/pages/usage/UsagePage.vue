@@ -34,7 +34,7 @@ const tokens = (row: Row) => row.input + row.output
 const unit = computed({ get: () => picked.value ?? (usage.data?.rows.some((row) => row.usd) ? 'cost' : 'tokens'), set: (one) => (picked.value = one) })
 const amount = (row: Row) => (unit.value === 'cost' ? row.usd : tokens(row))
 const show = (value: number) => (unit.value === 'cost' ? money(value) : count(value))
-const nameOf = (by: string, key: string) => (by === 'person' && key === 'owner' ? t('people.roles.owner') : key || t('usage.chats'))
+const nameOf = (by: string, { key, name }: Row) => (by === 'person' && key === 'owner' ? t('people.roles.owner') : name || key || t('usage.chats'))
 </script>
 
 <template>
@@ -61,8 +61,8 @@ const nameOf = (by: string, key: string) => (by === 'person' && key === 'owner' 
           <section v-for="{ by, rows } in data.splits" :key="by" class="card min-w-0 space-y-3 p-4">
             <h2 class="text-sm font-semibold">{{ t(`usage.by.${by}`) }}</h2>
             <div v-for="row in rows.toSorted((a, b) => amount(b) - amount(a))" :key="row.key">
-              <p class="mb-1 flex justify-between gap-3 text-[13px]"><span :title="row.key" class="truncate">{{ nameOf(by, row.key) }}</span><span class="text-muted tabular-nums">{{ show(amount(row)) }}</span></p>
-              <MeterBar :value="amount(row)" :max="sum(rows, amount)" :label="nameOf(by, row.key)" />
+              <p class="mb-1 flex justify-between gap-3 text-[13px]"><span :title="row.key" class="truncate">{{ nameOf(by, row) }}</span><span class="text-muted tabular-nums">{{ show(amount(row)) }}</span></p>
+              <MeterBar :value="amount(row)" :max="sum(rows, amount)" :label="nameOf(by, row)" />
             </div>
           </section>
         </div>
