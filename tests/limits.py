@@ -435,7 +435,11 @@ def mcp_result_over_http(rig, size):
 
     with socket.create_server(("127.0.0.1", 0)) as port:
         command = [sys.executable, mcp_notes.__file__, str(port.fileno())]
-        rig.callback(rig.enter_context(subprocess.Popen(command, pass_fds=[port.fileno()], env={"JSON": ""})).kill)
+        rig.callback(
+            rig.enter_context(
+                subprocess.Popen(command, pass_fds=[port.fileno()], env={"JSON": ""}, stderr=subprocess.DEVNULL)
+            ).kill
+        )
         url = f"http://127.0.0.1:{port.getsockname()[1]}/mcp"
     rig.configure(**{"mcp.far": {"url": url, "headers": {"Authorization": f"Bearer {mcp_notes.TOKEN}"}}})
     rig.gateway.post("/api/mcp/far/test")
