@@ -157,6 +157,7 @@ def tuesday(week):
     assert "after /new" in week.model.tool_results[-1]
     week.page.clock.set_fixed_time(week.clock.now)
     expect(week.visit("/schedule").get_by_role("listitem").filter(has_text="已结束")).to_contain_text("Call the bank")
+    expect(week.page.get_by_text("每周二 08:00")).to_be_visible()
 
 
 def wednesday(week):
@@ -260,6 +261,7 @@ def saturday(week):
     assert re.search(rf"telegram:{partner} +member", week.cli("people"))
     week.text("车停在哪个车位？", "我不知道。", user=partner)
     assert not re.search("B2|Tangerine", week.context)
+    expect(week.page.get_by_role("listitem").filter(has_text=f"telegram:{partner}")).to_contain_text(f"User {partner}")
 
     telegram.deliver("Dinner at seven, and I'll bring beer", user=partner, group=True)
     sent = week.text(
@@ -277,7 +279,7 @@ def saturday(week):
 
 
 def sunday(week):
-    """Two things are forgotten, one in the chat and one in the console."""
+    """Two things are forgotten, one in the chat and one in the console. Then the chat is saved and deleted."""
     question = week.text("忘掉车位吧", tool("forget", text="B2 层"), until="忘掉以下内容")[-1]
     assert "47 号车位" in question.text
     week.text("好", "忘掉了。")
@@ -290,3 +292,14 @@ def sunday(week):
     expect(week.page.get_by_role("dialog")).to_contain_text("The boat is called")
     week.page.get_by_role("button", name="忘掉", exact=True).click()
     wait_for(lambda: "Tangerine" not in (week.gateway.workspace / "MEMORY.md").read_text())
+
+    with week.visit("/chat/telegram:1001:1001").expect_download() as download:
+        week.page.get_by_role("button", name="导出为 Markdown").click()
+    assert "Round it" in Path(download.value.path()).read_text()
+    week.page.get_by_role("button", name="移除: 记一下").click()
+    week.page.get_by_role("button", name="移除", exact=True).click()
+    expect(week.page.get_by_role("link", name="记一下")).to_have_count(0)
+    before = len(week.telegram.sent)
+    week.model.script("又是周二。")
+    week.cli("cron", "run", "早报")
+    week.arrived("又是周二", before)

@@ -63,6 +63,21 @@ def test_sessions_list_show_and_export(gateway):
     assert "no session" in gateway.cli("sessions", "show", "nope", ok=False).stderr
 
 
+def test_a_deleted_session_is_gone_from_the_list_search_and_the_model(gateway, model):
+    gateway.ask("the safe opens with tangerine", "work")
+    assert wait_for(lambda: gateway.get("/api/memory/search", q="tangerine")["results"])
+    model.script(step := held())
+    turn = gateway.send("wait", "work")
+    assert "still being answered" in gateway.cli("sessions", "delete", "work", input="y", ok=False).stderr
+    step.hold.set()
+    gateway.ended(turn, "work")
+    gateway.cli("sessions", "delete", "work", "--yes")
+    assert gateway.get("/api/sessions")["sessions"] == gateway.get("/api/memory/search", q="tangerine")["results"] == []
+    assert gateway.ask("how does the safe open?", "work") == "Echo: how does the safe open?"
+    assert "tangerine" not in json.dumps(model.requests[-1])
+    assert [one["title"] for one in gateway.get("/api/sessions")["sessions"]] == ["how does the safe open?"]
+
+
 def test_chat_on_a_terminal(fresh, model):
     model.script(call("read", path="output"), "It is **empty**\x1b]0;title\x07", held("Endless"))
     with terminal(fresh, "chat") as chat:

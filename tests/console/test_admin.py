@@ -82,9 +82,11 @@ def test_a_channel_is_added_and_paired_and_a_failed_reply_is_sent_again(fresh, p
     platform.deliver("may I?", user="2002", chat="2002")
     page.get_by_role("link", name="People").click()
     button(page, "Admit").click()
-    button(page, "mail").click()
-    expect(button(page, "mail")).to_have_attribute("aria-pressed", "true")
-    assert {"identity": "pigeon:2002", "role": "member", "granted": ["mail"]} in fresh.get("/api/people")["people"]
+    page.get_by_role("checkbox", name="mail").click()
+    expect(page.get_by_role("checkbox", name="mail")).to_be_checked()
+    assert ("pigeon:2002", ["mail"]) in [
+        (one["identity"], one["granted"]) for one in fresh.get("/api/people")["people"]
+    ]
 
 
 def test_a_skill_is_seen_before_it_is_installed_and_a_broken_server_says_why(fresh, console, tmp_path):

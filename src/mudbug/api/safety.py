@@ -33,6 +33,7 @@ class PersonInfo(Struct):
     identity: str
     role: Standing
     granted: list[str] = []
+    name: str = ""  # of their own choosing, so it proves nothing
 
 
 class Pairing(Struct):

@@ -37,7 +37,7 @@ COMMANDS = {
     "memory": ("memory:memory", "Search, review and forget what is remembered."),
     "plugins": ("plugins:plugins", "List plugins, and pick up new versions."),
     "serve": ("serve:serve", "Run the gateway in the foreground."),
-    "sessions": ("sessions:sessions", "List, show and export conversations."),
+    "sessions": ("sessions:sessions", "List, show, export and delete conversations."),
     "setup": ("setup:setup", "Choose the model."),
     "skills": ("skills:skills", "List, write and install skills."),
     "status": ("status:status", "Show what the gateway is doing."),

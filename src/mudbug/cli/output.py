@@ -57,11 +57,11 @@ def echo_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty:
 
 
 def local_time(time: datetime) -> str:
-    return time.astimezone(_zone()).isoformat(timespec="seconds")
+    return time.astimezone(local_zone()).isoformat(timespec="seconds")
 
 
 @cache
-def _zone() -> tzinfo:
+def local_zone() -> tzinfo:
     """The configured one, since a server's own is often UTC."""
     from mudbug.config.live import Settings
     from mudbug.home import Home

@@ -82,10 +82,10 @@ def people() -> None:
 async def list_people(client: Client, as_json: bool) -> None:
     """List everyone, and the strangers who wait with a pairing code."""
     found = await client.request("GET", "/api/people", safety.PeopleList)
-    rows = [(person.identity, str(person.role), ", ".join(person.granted)) for person in found.people]
-    rows += [(f"{pairing.identity} {pairing.name}", f"waiting: {pairing.code}", "") for pairing in found.pairings]
+    rows = [(person.identity, str(person.role), person.name, ", ".join(person.granted)) for person in found.people]
+    rows += [(pairing.identity, f"waiting: {pairing.code}", pairing.name, "") for pairing in found.pairings]
     empty = "Nobody yet. Whoever writes to a channel gets a code for `mudbug people add`."
-    return echo_json(found) if as_json else echo_table(("Identity", "Role", "Granted"), rows, empty)
+    return echo_json(found) if as_json else echo_table(("Identity", "Role", "Name", "Granted"), rows, empty)
 
 
 @people.command()

@@ -4,18 +4,17 @@ from typing import TextIO
 
 import click
 
-from mudbug.api.chat import Message
+from mudbug.api.chat import SessionInfo
+from mudbug.api.export import as_markdown
 from mudbug.cli.converse import print_reply
 from mudbug.cli.link import with_client
-from mudbug.cli.output import echo_json, echo_table, json_option, local_time
-from mudbug.client.client import Client
-
-PAGE = 1000
+from mudbug.cli.output import echo_json, echo_table, harmless, json_option, local_zone
+from mudbug.client.client import Client, session_path
 
 
 @click.group()
 def sessions() -> None:
-    """List, show and export conversations."""
+    """List, show, export and delete conversations."""
 
 
 @sessions.command("list")
@@ -39,7 +38,7 @@ async def list_(client: Client, limit: int, as_json: bool) -> None:
 async def show(client: Client, session: str, limit: int, as_json: bool) -> None:
     """Show the last messages of SESSION."""
     messages = await client.messages(session, limit)
-    return echo_json(messages) if as_json else print_reply(_markdown(session, messages))
+    return echo_json(messages) if as_json else print_reply(as_markdown(session, messages, local_zone()))
 
 
 @sessions.command()
@@ -48,18 +47,18 @@ async def show(client: Client, session: str, limit: int, as_json: bool) -> None:
 @with_client
 async def export(client: Client, session: str, output: TextIO) -> None:
     """Write all of SESSION as Markdown."""
-    messages = page = await client.messages(session, PAGE)
-    while len(page) == PAGE:
-        page = await client.messages(session, PAGE, before=page[0].seq or 0)
-        messages = page + messages
-    print(_markdown(session, messages), file=output)
+    output.write((await client.download(session_path(session, "export"))).decode())
 
 
-def _markdown(session: str, messages: list[Message]) -> str:
-    blocks = [f"# {session}"]
-    for message in messages:
-        speaker = "Assistant" if message.role == "assistant" else f"User ({message.sender})"
-        blocks += [f"## {speaker} · {local_time(message.at)}", message.text]
-        blocks += [f"📎 `{file.path}`" for file in message.attachments]
-        blocks += [f"> `{line.tool}` {line.summary} ({line.status})" for line in message.receipt]
-    return "\n\n".join(blocks)
+@sessions.command()
+@click.argument("session")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@with_client
+async def delete(client: Client, session: str, yes: bool) -> None:
+    """Erase the messages of SESSION for good. Notes, files and jobs stay."""
+    path = session_path(session, "").rstrip("/")
+    found = await client.request("GET", path, SessionInfo)
+    if not yes:
+        click.confirm(harmless(f"Erase “{found.title or found.key}” for good?"), abort=True)
+    await client.request("DELETE", path, SessionInfo)
+    click.echo("Deleted.")

@@ -1,23 +1,27 @@
-"""The list of sessions as people use it: pinned, renamed and searched."""
+"""The list of sessions as people use it: pinned, renamed, searched and deleted."""
 
 import re
 
 import msgspec
 
 from mudbug.api.chat import SessionInfo
+from mudbug.core.errors import Conflict
 from mudbug.core.events import TurnEnded, UserMessage
-from mudbug.store import events, sessions
-from mudbug.store.database import Database, Row, to_json
+from mudbug.core.language import say
+from mudbug.core.scope import identity_prefix
+from mudbug.store import events, inbox, retention, sessions
+from mudbug.store.database import Database, Row, Transaction, to_json
 
 MAX_SEARCHED = 2000  # matching messages, the latest first
 SNIPPET_BEFORE, SNIPPET_AFTER = 24, 100
 
 _SELECT = f"SELECT pinned, {sessions.COLUMNS} FROM sessions"
+_NOT_DELETED = "last_seq = 0 OR EXISTS (SELECT 1 FROM events WHERE session = key)"
 
 
 async def listed(db: Database, limit: int, offset: int) -> list[SessionInfo]:
-    rows = await db.read(f"{_SELECT} ORDER BY pinned DESC, updated_at DESC LIMIT ? OFFSET ?", limit, offset)
-    return [_info(row) for row in rows]
+    sql = f"{_SELECT} WHERE {_NOT_DELETED} ORDER BY pinned DESC, updated_at DESC LIMIT ? OFFSET ?"
+    return [_info(row) for row in await db.read(sql, limit, offset)]
 
 
 async def one(db: Database, key: str) -> SessionInfo:
@@ -28,6 +32,31 @@ async def one(db: Database, key: str) -> SessionInfo:
 async def change(db: Database, key: str, title: str | None, pinned: bool | None) -> None:
     sql = "UPDATE sessions SET title = COALESCE(?, title), pinned = COALESCE(?, pinned) WHERE key = ?"
     await db.execute(sql, title, None if pinned is None else int(pinned), key)
+
+
+def delete(tx: Transaction, key: str) -> set[str]:
+    """Returns the workspaces whose memory held some of it.
+
+    Its row stays, so that jobs still reach its chat. Its numbering skips one, so that no cached journal is reused.
+    """
+    if inbox.busy(tx, sessions.load(tx, key).key):
+        raise Conflict(
+            say("This conversation is still being answered. /stop it first.", "这段对话还在回答中。请先用 /stop 停止。")
+        )
+    tx.execute(
+        "UPDATE sessions SET title = '', pinned = 0, last_seq = last_seq + 1, turn_seq = last_seq + 1 WHERE key = ?",
+        key,
+    )
+    return retention.empty_session(tx, key)
+
+
+async def name_of(db: Database, identity: str) -> str:
+    """As their platform gave it, when they last wrote in private."""
+    prefix = identity_prefix(identity)
+    latest = "SELECT key FROM sessions WHERE lane = 'main' AND substr(key, 1, ?) = ? ORDER BY wrote_at DESC LIMIT 1"
+    sql = f"SELECT body FROM events WHERE session = ({latest}) AND type = 'user' AND visible = 1 ORDER BY seq DESC"
+    said = events.decode(await db.scan(f"{sql} LIMIT 10", len(prefix), prefix))
+    return next((one.sender_name or "" for one in said if isinstance(one, UserMessage) and one.sender == identity), "")
 
 
 async def search(db: Database, text: str, limit: int) -> list[SessionInfo]:

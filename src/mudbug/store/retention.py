@@ -43,21 +43,21 @@ async def prune_sessions(db: Database, before: float, people: bool) -> set[str]:
     def remove(tx: Transaction) -> bool:
         found = tx.execute(f"{idle} LIMIT 10", before)
         for (key,) in found:
-            workspaces.update(
-                name for (name,) in tx.execute("DELETE FROM said WHERE session = ? RETURNING workspace", key)
-            )
-            for table, column in (
-                ("events", "session"),
-                ("grants", "session"),
-                ("tasks", "parent"),
-                ("sessions", "key"),
-            ):
-                tx.execute(f"DELETE FROM {table} WHERE {column} = ?", key)
+            workspaces.update(empty_session(tx, key))
+            tx.execute("DELETE FROM tasks WHERE parent = ?", key)
+            tx.execute("DELETE FROM sessions WHERE key = ?", key)
         return bool(found)
 
     while await db.write(remove):
         pass
     return workspaces
+
+
+def empty_session(tx: Transaction, key: str) -> set[str]:
+    """Returns the workspaces whose memory held some of it."""
+    for table in ("events", "overheard", "approvals", "grants"):
+        tx.execute(f"DELETE FROM {table} WHERE session = ?", key)
+    return {name for (name,) in tx.execute("DELETE FROM said WHERE session = ? RETURNING workspace", key)}
 
 
 async def undelivered(db: Database) -> int:

@@ -15,6 +15,9 @@ export const megabytes = (bytes: number) => `${Math.round(bytes / 1e6).toLocaleS
 export const fileName = (path: string) => path.slice(path.lastIndexOf('/') + 1)
 export const day = (date: string) => new Date(`${date}T00:00`).toLocaleDateString(locale(), { month: 'short', day: 'numeric' })
 
+/** Numbered from Sunday, which 1 January 2023 was. */
+export const weekdays = (days: number[]) => new Intl.ListFormat(locale()).format(days.map((n) => new Date(2023, 0, 1 + n).toLocaleDateString(locale(), { weekday: 'short' })))
+
 export function moment(iso: string) {
   const date = new Date(iso)
   const year = date.getFullYear() === new Date().getFullYear() ? undefined : 'numeric'

@@ -1,5 +1,6 @@
 """Sending messages, and reading and following sessions."""
 
+import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Annotated
@@ -21,10 +22,13 @@ from mudbug.api.chat import (
     SessionInfo,
     Sessions,
 )
+from mudbug.api.export import as_markdown
+from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError
 from mudbug.core.events import AnyEvent, Stored, StoredEvent, TurnEnded, UserMessage
 from mudbug.core.messages import Accepted, Incoming
 from mudbug.core.scope import LOCAL_OWNER, session_key
+from mudbug.memory.library import Library
 from mudbug.runtime.bus import Bus
 from mudbug.runtime.commands import Commands
 from mudbug.runtime.inbox import Inbox
@@ -34,6 +38,8 @@ from mudbug.store import directory, events, inbox, sessions
 from mudbug.store.database import Database
 
 routes = Routes()
+
+EXPORT_PAGE = 500
 
 
 class SessionsQuery(Struct):
@@ -90,6 +96,15 @@ async def change_session(call: Call, key: str, body: SessionChange) -> SessionIn
     return await session(call, key)
 
 
+@routes("DELETE", "/api/sessions/{key}")
+async def delete_session(call: Call, key: str) -> SessionInfo:
+    """Erase its messages, from search too. Notes, files, jobs, its settings and the audit log stay."""
+    deleted = await session(call, key)
+    workspaces = await call[Database].write(lambda tx: directory.delete(tx, deleted.key), durable=True)
+    await call[Library].drop_conversations(workspaces)
+    return deleted
+
+
 @routes("GET", "/api/commands")
 async def commands(call: Call) -> CommandList:
     """The chat commands, each with a line of help in English and in Chinese."""
@@ -106,6 +121,17 @@ async def messages(call: Call, key: str, query: MessagesQuery) -> Messages:
     begun = {event.message for event in stored if isinstance(event, UserMessage)}
     queued = [queued_message(item) for item in waiting if item.message.origin == "person" and item.id not in begun]
     return Messages([*map(_message, stored), *queued][-query.limit :])
+
+
+@routes("GET", "/api/sessions/{key}/export", produces="text/markdown")
+async def export(call: Call, key: str) -> web.Response:
+    """All that people see of it, as Markdown."""
+    stored = (await session(call, key)).key
+    found: list[StoredEvent] = []
+    while page := await events.visible(call[Database], stored, found[0].seq if found else MAX_SEQ, EXPORT_PAGE):
+        found[:0] = page
+    text = await asyncio.to_thread(as_markdown, key, map(_message, found), call[Settings].zone)
+    return web.Response(text=f"{text}\n", content_type="text/markdown", headers={"Content-Disposition": "attachment"})
 
 
 @routes("GET", "/api/sessions/{key}/events", produces="text/event-stream", payload=AnyEvent)

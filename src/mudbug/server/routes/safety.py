@@ -1,6 +1,7 @@
 """Approvals, grants, people and the audit log."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mudbug.api import safety
 from mudbug.api.chat import Limit
@@ -10,7 +11,7 @@ from mudbug.core.scope import LOCAL_OWNER, session_key
 from mudbug.runtime.approvals import Approvals
 from mudbug.safety.people import People
 from mudbug.server.routing import Call, Routes
-from mudbug.store import approvals, audit, pairings
+from mudbug.store import approvals, audit, directory, pairings
 from mudbug.store.database import Database
 
 routes = Routes()
@@ -55,7 +56,9 @@ async def revoke(call: Call, query: RevokeQuery) -> safety.GrantList:
 @routes("GET", "/api/people")
 async def people(call: Call) -> safety.PeopleList:
     """Everyone that the settings name, and the strangers who are waiting with a code."""
-    return safety.PeopleList(call[People].listed(), await pairings.waiting(call[Database]))
+    db = call[Database]
+    named = [replace(one, name=await directory.name_of(db, one.identity)) for one in call[People].listed()]
+    return safety.PeopleList(named, await pairings.waiting(db))
 
 
 @routes("POST", "/api/people/{who}")

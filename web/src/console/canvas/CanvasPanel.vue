@@ -3,6 +3,7 @@ import AppButton from '@shared/AppButton.vue'
 import { Code, Download, Eye, FileDown, X } from 'lucide-vue-next'
 import { ref, watch } from 'vue'
 import { address, type ApiError, request } from '../api'
+import { download } from '../download'
 import { fileName } from '../format'
 import { useLoad } from '../load'
 import MarkdownText from '../markdown/MarkdownText.vue'
@@ -36,9 +37,9 @@ function gone(error: ApiError): never {
 }
 
 function save(content: BlobPart, as: string) {
-  const link = Object.assign(document.createElement('a'), { href: URL.createObjectURL(new Blob([content])), download: as })
-  link.click()
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000)
+  const href = URL.createObjectURL(new Blob([content]))
+  download(href, as)
+  setTimeout(() => URL.revokeObjectURL(href), 60_000)
 }
 
 const exportDiagram = async () => save(await drawDiagram(file.data!), name.replace(/\.\w+$/, '.svg'))

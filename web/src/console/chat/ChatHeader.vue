@@ -1,13 +1,16 @@
 <script setup lang="ts">
 import AppButton from '@shared/AppButton.vue'
-import { Pencil, Pin, PinOff } from 'lucide-vue-next'
+import { FileDown, Pencil, Pin, PinOff } from 'lucide-vue-next'
 import { ref } from 'vue'
-import { api, type Shapes } from '../api'
+import { address, api, type Shapes } from '../api'
+import { download } from '../download'
 import { useGateway } from '../gateway'
 import { attempt } from '../notices'
+import { router } from '../router'
 import MenuButton from '../shell/MenuButton.vue'
 import { channelOf, type Session, titleOf } from '../shell/sessions'
 import { t } from '../text'
+import RemoveButton from '../ui/RemoveButton.vue'
 import StatusBadge from '../ui/StatusBadge.vue'
 import TextDialog from '../ui/TextDialog.vue'
 
@@ -18,6 +21,13 @@ const renaming = ref(false)
 async function change(body: Partial<Shapes['SessionChange']>) {
   await api('patch', '/api/sessions/{key}', { key: props.session!.key }, body)
   await gateway.sessions.reload()
+}
+
+const save = (session: Session) => download(address('/api/sessions/{key}/export', { key: session.key }), `${titleOf(session)}.md`)
+
+async function remove() {
+  await api('delete', '/api/sessions/{key}', { key: props.session!.key })
+  await Promise.all([router.push('/'), gateway.sessions.reload()])
 }
 </script>
 
@@ -30,6 +40,8 @@ async function change(body: Partial<Shapes['SessionChange']>) {
     <template v-if="session">
       <AppButton look="quiet" small :icon="Pencil" :label="t('chat.rename')" @click="renaming = true" />
       <AppButton look="quiet" small :icon="session.pinned ? PinOff : Pin" :label="t(session.pinned ? 'chat.unpin' : 'chat.pin')" @click="attempt(() => change({ pinned: !session!.pinned }))" />
+      <AppButton look="quiet" small :icon="FileDown" :label="t('chat.export')" @click="save(session)" />
+      <RemoveButton :name="titleOf(session)" :note="t('chat.removeNote')" @remove="attempt(remove)" />
       <TextDialog v-if="renaming" :title="t('chat.rename')" :text="titleOf(session)" :save="(title) => change({ title })" @close="renaming = false" />
     </template>
   </header>

@@ -9,6 +9,8 @@ export default {
     reconnecting: ['Reconnecting…', '正在重连…'],
     alsoGoes: ['Replies here are also sent to this chat on {channel}.', '这里的回复也会发到 {channel} 上的这个聊天。'],
     rename: ['Rename', '重命名'],
+    export: ['Save as Markdown', '导出为 Markdown'],
+    removeNote: ['Its messages are erased for good. Notes, files and jobs stay.', '其中的消息将被永久删除；笔记、文件和定时任务会保留。'],
     pin: ['Pin', '置顶'],
     unpin: ['Unpin', '取消置顶'],
   },

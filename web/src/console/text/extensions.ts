@@ -29,6 +29,7 @@ export default {
   },
   channels: {
     title: ['Channels', '渠道'],
+    names: { feishu: ['Feishu', '飞书'], email: ['E-mail', '电子邮件'], bridge: ['Your own IM', '自建 IM'] },
     about: ['The chat apps in which Mudbug answers, and whether it really hears them.', '小龙虾接入的聊天应用，以及它们是否真的连通。'],
     none: ['No channel yet', '还没有接入渠道'],
     noneText: ['Choose an app below, and follow its steps.', '在下面选一个应用，按步骤操作即可。'],

@@ -54,6 +54,7 @@ export default {
     next: ['next {time}, {gap}', '下次 {time}（{gap}）'],
     dailyAt: ['Every day at {time}', '每天 {time}'],
     weekdaysAt: ['Weekdays at {time}', '周一至周五 {time}'],
+    weeklyAt: ['Every {days} at {time}', '每{days} {time}'],
     everySpan: ['Every {span}', '每 {span}'],
     kinds: { daily: ['Daily', '每天'], weekdays: ['Weekdays', '周一至周五'], every: ['Every…', '每隔…'], once: ['Once', '一次'], cron: ['Cron', 'Cron'] },
     what: ['What should Mudbug do?', '要小龙虾做什么？'],

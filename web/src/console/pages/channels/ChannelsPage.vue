@@ -3,7 +3,7 @@ import { Plus, Radio } from 'lucide-vue-next'
 import { computed, ref } from 'vue'
 import { api } from '../../api'
 import { useLoad } from '../../load'
-import { t } from '../../text'
+import { t, tOr } from '../../text'
 import EmptyState from '../../ui/EmptyState.vue'
 import LoadState from '../../ui/LoadState.vue'
 import PageShell from '../../ui/PageShell.vue'
@@ -12,7 +12,7 @@ import ChannelRow from './ChannelRow.vue'
 import FailedDeliveries from './FailedDeliveries.vue'
 import OwnerPairing from './OwnerPairing.vue'
 
-const channels = useLoad(async () => (await api('get', '/api/channels')).channels, { everyMs: 2000 })
+const channels = useLoad(async () => (await api('get', '/api/channels')).channels.map((one) => ({ ...one, title: tOr(`channels.names.${one.name}`, one.title) })), { everyMs: 2000 })
 const added = computed(() => channels.data?.filter((one) => one.values) ?? [])
 const others = computed(() => channels.data?.filter((one) => !one.values) ?? [])
 const open = ref<{ name: string; step: 'form' | 'pair' }>()

@@ -22,12 +22,15 @@ const toggle = (name: string) => apply({ granted: person.granted.includes(name) 
 <template>
   <li class="row">
     <IconTile :icon="{ owner: Crown, member: User, blocked: UserX, stranger: User }[person.role]" :muted="person.role !== 'owner'" />
-    <p class="flex-1 text-sm font-medium wrap-anywhere">{{ person.identity }}</p>
+    <div class="flex-1 wrap-anywhere">
+      <p class="text-sm font-medium">{{ person.name || person.identity }}</p>
+      <p v-if="person.name" class="hint">{{ person.identity }}</p>
+    </div>
     <QuietSelect :icon="UserCog" :label="`${t('people.role')}: ${person.identity}`" :value="person.role" :options="ROLES.map((role) => [role, t(`people.roles.${role}`)])" @pick="apply({ role: $event as Change['role'] })" />
     <RemoveButton :name="person.identity" @remove="apply({ role: 'stranger', granted: [] })" />
-    <div v-if="person.role === 'member'" class="hint flex w-full flex-wrap items-center gap-1.5 sm:pl-12">
+    <div v-if="person.role === 'member'" class="hint flex w-full flex-wrap items-center gap-x-3 sm:pl-12">
       {{ t('people.mayUse') }}
-      <button v-for="[name, label] in offered" :key="name" :aria-pressed="person.granted.includes(name)" class="h-7 rounded-full border px-2.5 transition aria-pressed:border-transparent aria-pressed:bg-good-soft aria-pressed:font-medium aria-pressed:text-good" @click="toggle(name)">{{ label }}</button>
+      <label v-for="[name, label] in offered" :key="name" class="flex h-7 items-center gap-1.5 text-ink"><input type="checkbox" :checked="person.granted.includes(name)" class="size-4" @click.prevent="toggle(name)" />{{ label }}</label>
     </div>
   </li>
 </template>

@@ -3,7 +3,7 @@ import AppButton from '@shared/AppButton.vue'
 import { Bell, CalendarClock, HeartPulse, Pause, Play } from 'lucide-vue-next'
 import { computed } from 'vue'
 import { api, type Shapes } from '../../api'
-import { moment, relative } from '../../format'
+import { moment, relative, weekdays } from '../../format'
 import { attempt } from '../../notices'
 import { t } from '../../text'
 import IconTile from '../../ui/IconTile.vue'
@@ -15,10 +15,19 @@ const emit = defineEmits<{ changed: [] }>()
 
 const over = computed(() => !job.enabled && !!job.at && new Date(job.at) <= new Date())
 const rhythm = computed(() => {
-  const [, minute, hour, days] = /^(\d+) (\d+) \* \* (\*|1-5)$/.exec(job.cron ?? '') ?? []
-  if (days) return t(days === '*' ? 'schedule.dailyAt' : 'schedule.weekdaysAt', { time: `${hour!.padStart(2, '0')}:${minute!.padStart(2, '0')}` })
-  return job.cron ?? (job.every ? t('schedule.everySpan', { span: job.every }) : t('schedule.kinds.once'))
+  if (job.cron) return inWords(job.cron)
+  if (job.every) return t('schedule.everySpan', { span: job.every })
+  return job.at && !job.next_run ? `${t('schedule.kinds.once')} · ${moment(job.at)}` : t('schedule.kinds.once')
 })
+
+/** Only the everyday forms. */
+function inWords(cron: string) {
+  const [, minute, hour, days] = /^(\d+) (\d+) \* \* (\*|1-5|[0-7](?:,[0-7])*)$/.exec(cron) ?? []
+  if (!days) return cron
+  const time = `${hour!.padStart(2, '0')}:${minute!.padStart(2, '0')}`
+  if (days === '*' || days === '1-5') return t(days === '*' ? 'schedule.dailyAt' : 'schedule.weekdaysAt', { time })
+  return t('schedule.weeklyAt', { days: weekdays(days.split(',').map(Number)), time })
+}
 
 const act = (verb: 'run' | 'pause' | 'resume') => attempt(() => api('post', `/api/jobs/{id}/${verb}`, { id: job.id })).then(() => emit('changed'))
 const remove = () => attempt(() => api('delete', '/api/jobs/{id}', { id: job.id })).then(() => emit('changed'))
