@@ -40,6 +40,10 @@ def test_recovery_resends_only_the_part_in_doubt(fresh, platform, model):
     assert again == f"(↻ maybe sent already) {second}"
     assert "".join("".join([first, second, *rest]).split()) == "a" * 70 + "b" * 70 + "c" * 70 + "✓`slow_writeonce`"
     assert (fresh.workspace / "trace.txt").read_text() == "once\n"
+    fresh.restart()
+    platform.deliver("and now?")
+    wait_for(lambda: "Echo: and now?" in platform.sent)
+    assert [text for text in platform.sent if "Echo" not in text] == [first, second, again, *rest]
 
 
 def test_a_permanent_failure_is_listed_and_blocks_nothing(fresh, platform):

@@ -64,6 +64,8 @@ def test_a_sick_channel_is_reported_elsewhere_and_harms_no_other(fresh, join):
     sick.refusals = 3
     wait_for(lambda: "Feishu is down" in well.texts[-1])
     ask(well, "still here")
+    fresh.post("/api/jobs", {"message": "Stretch", "reminder": True, "at": "1s", "session": "telegram:1001:1001"})
+    wait_for(lambda: "⏰ Stretch" in well.texts)
     ask(sick, "back again")
     assert sum("is down" in text for text in well.texts + sick.texts) == 1
 

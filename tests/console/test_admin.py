@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.console.test_chat import button
+from tests.fakes.site import Site
 from tests.harness import TOKEN, wait_for
 
 
@@ -17,6 +18,16 @@ def test_a_spent_link_says_so_and_the_token_signs_in(gateway, open_page):
     assert TOKEN not in page.evaluate("JSON.stringify([localStorage, sessionStorage, document.cookie])")
     button(page, "Sign out").click()
     expect(page.get_by_role("heading", name="Sign in to Mudbug")).to_be_visible()
+
+
+def test_a_link_cannot_point_the_console_at_another_server(fresh, console):
+    with Site() as other:
+        page, query = console(), "&".join(f"{name}={other.url}" for name in ("gatewayUrl", "gateway", "url", "api"))
+        page.goto(f"{fresh.url}/?{query}#/chat/main?{query}")
+        page.locator("form textarea").fill("hi")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("article")).to_contain_text("Echo: hi")
+        assert other.seen == []
 
 
 def test_an_edit_that_conflicts_loses_neither_text(fresh, console):

@@ -60,6 +60,7 @@ def test_a_failed_summary_drops_nothing(small, model):
     assert "fact 2" not in json.dumps(model.requests[-1]["messages"][1:])
     assert "fact 3" in json.dumps(model.requests[-1])
     assert "summary" in small.ask("/context")
+    assert any("fact 2" in hit["text"] for hit in small.get("/api/memory/search", q="fact 2")["results"])
 
 
 def test_compacting_in_mid_turn_keeps_the_live_request_and_reruns_nothing(small, model):

@@ -132,6 +132,10 @@ def test_writers_at_once_add_to_todays_note_and_erase_nothing(fresh, write, mode
     text = note.read_bytes().decode()
     assert text.startswith(f"{own}\r\n")
     assert sorted(text.split("\r\n")[20:-1]) == [f"- fact {n}" for n in range(8)]
+    fresh.use(model, ("write", {"path": f"memory/{note.name}", "content": "- all that is left"}))
+    assert note.read_text() == "- all that is left"
+    fresh.ask("/undo")
+    assert note.read_bytes().decode() == text
 
 
 def test_a_note_from_outside_keeps_its_source_and_never_becomes_a_rule(fresh, model, tmp_path):

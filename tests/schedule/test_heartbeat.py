@@ -18,7 +18,9 @@ def told(gateway):
 
 def test_an_idle_week_makes_no_model_call(fresh, model, clock):
     beating(fresh, "## Later\n- [ ]\n<!-- nothing yet -->")
-    for _ in range(7 * 24):
+    for hour in range(7 * 24):
+        if hour == 100:
+            (fresh.workspace / "HEARTBEAT.md").unlink()
         wait_for(clock.set(clock.now + timedelta(hours=1)).caught_up)
     assert model.requests == []
     assert [run["status"] for run in clock.settle().runs("heartbeat")] == ["skipped"] * 168
