@@ -31,6 +31,7 @@ def note_files(workspace: Path) -> dict[str, NoteFile]:
 class Shelf:
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
+        self._real = workspace.resolve()  # as the watcher names it
         self.folders: list[Path] = []
         self._scanned_at: float | None = None
         self._watcher: Watcher | None = None
@@ -65,7 +66,7 @@ class Shelf:
     def note_write(self, path: str) -> None:
         """Mudbug's own writes show at once."""
         if self._watcher and self._watcher.working:
-            self._watcher.changed.append(self._workspace.resolve() / path)
+            self._watcher.changed.append(self._real / path)
         else:
             self.look_again()
 
@@ -93,7 +94,7 @@ class Shelf:
         paths = {watcher.changed.popleft() for _ in range(len(watcher.changed))}
         if None in paths or self._roots() != self._watched:
             return None
-        found, own = _top_files(self._workspace), self._workspace.resolve()
+        found = _top_files(self._workspace)
         for path in filter(None, paths):
             for root in (root for root in self._watched if path.is_relative_to(root)):
                 inside = path.relative_to(root).as_posix()
@@ -101,7 +102,7 @@ class Shelf:
                     continue
                 if not _is_note(inside) or path.is_dir():
                     return None
-                if root == own / "memory":
+                if root == self._real / "memory":
                     found[f"memory/{inside}"] = _file(self._workspace, f"memory/{inside}")
                 else:
                     found[str(path)] = _file(root, inside)
@@ -109,7 +110,7 @@ class Shelf:
 
     def _roots(self) -> dict[Path, int]:
         roots = {}
-        for folder in (self._workspace.resolve() / "memory", *self.folders):
+        for folder in (self._real / "memory", *self.folders):
             with suppress(OSError):
                 roots[folder] = folder.stat().st_ino
         return roots

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,8 @@ from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its threads wait for each other when another core is busy
 
 import numpy as np
 
