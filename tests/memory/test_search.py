@@ -130,6 +130,12 @@ def test_a_local_model_finds_by_meaning(fresh, write, search):
     wait_for(lambda: "must hold tokenizer.json" in str(fresh.get("/api/memory/index")["problems"]))
     fresh.configure(memory={"embedding_model": "./mine"})
     wait_for(lambda: search("dog vaccination")[:1] == ["- The vet gave our puppy its shots."])
+    (fresh.home / "mine").rename(fresh.home / "cache/models/bge-small-zh-v1.5")  # a stand-in, to spare its download
+    write("memory/c.md", "".join(f"- 第{number}张发票已付\n" for number in range(200)))
+    fresh.configure(memory={"embedding_model": "auto"})
+    wait_for(lambda: fresh.get("/api/memory/index")["embedder"] == "bge-small-zh-v1.5")
+    assert "with vectors from bge-small-zh-v1.5" in fresh.cli("memory", "reindex").stdout
+    assert search("第7张发票")[0] == "- 第7张发票已付"
 
 
 class Embeddings(FakeServer):

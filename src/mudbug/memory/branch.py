@@ -70,7 +70,7 @@ class Branch:
             self._running, self._unheld = msgspec.json.decode(marked, type=tuple[list[Call], dict[str, Stamp]])
         tip = ObjectID(self._ref.read_bytes().strip()) if self._ref.exists() else None
         if tip != (self._head and self._head.id):
-            self._head = self._commit(tip) if tip else None
+            self._head = self._read_commit(tip) if tip else None
             listed = iter_tree_contents(self._store, self._head.tree if self._head else None)
             self._files = {os.fsdecode(entry.path): (entry.mode, entry.sha) for entry in listed}
 
@@ -83,15 +83,25 @@ class Branch:
     def end(self, label: Label) -> None:
         if calls := [call for call in self._running if call.label.turn == label.turn]:
             for call in calls:
-                self._commit_changes(label, call.paths)
+                self.commit(label, call.paths)
             self._set_running([call for call in self._running if call not in calls])
 
     def snapshot(self, paths: list[str] | None = None) -> None:
         """Commit whatever has changed, as the doing of a running call that could have done it, or else as an edit."""
         for call in self._running:
             if call.paths is not None:
-                self._commit_changes(*call)
-        self._commit_changes(next((call.label for call in self._running[::-1] if call.paths is None), EDITS), paths)
+                self.commit(*call)
+        self.commit(next((call.label for call in self._running[::-1] if call.paths is None), EDITS), paths)
+
+    def commit(self, label: Label, paths: list[str] | None = None) -> None:
+        """Whatever has changed, in these paths or anywhere, is this label's doing."""
+        unheld = self._unheld
+        files = self._scan(paths)
+        lost = [path for path, was in unheld.items() if _is_lost(path, was, self._unheld.get(path))]
+        if label.cause != "edit":
+            label = msgspec.structs.replace(label, irreversible=[*label.irreversible, *lost])
+        if files != self._files or label.irreversible:
+            self._record(files, label)
 
     def revisions(self, limit: int, path: str | None = None, turn: str | None = None) -> list[Revision]:
         """The latest first. `path` is a file or a folder; a turn's come with their diffs."""
@@ -121,7 +131,7 @@ class Branch:
         content = self.content_at(path, commit)
         self.snapshot()
         self._tree.put(path, content)
-        self._commit_changes(label)
+        self.commit(label)
 
     def content_at(self, path: str, commit: str) -> Content:
         for found in (c for c, _ in self._log() if _is(c, commit)):
@@ -184,15 +194,6 @@ class Branch:
         except OSError:
             return False
         return True
-
-    def _commit_changes(self, label: Label, paths: list[str] | None = None) -> None:
-        unheld = self._unheld
-        files = self._scan(paths)
-        lost = [path for path, was in unheld.items() if _is_lost(path, was, self._unheld.get(path))]
-        if label.cause != "edit":
-            label = msgspec.structs.replace(label, irreversible=[*label.irreversible, *lost])
-        if files != self._files or label.irreversible:
-            self._record(files, label)
 
     def _scan(self, paths: list[str] | None = None) -> dict[str, Entry]:
         """The files as they are now. Given `paths`, the others are taken to be as they were."""
@@ -270,11 +271,11 @@ class Branch:
             yield commit, is_undone
             if label.undoes and not is_undone:
                 undone.add(label.undoes)
-            commit = self._commit(commit.parents[0]) if commit.parents else None
+            commit = self._read_commit(commit.parents[0]) if commit.parents else None
 
     def _changes(self, commit: Commit) -> Changes:
         changes: Changes = {}
-        parent = self._commit(commit.parents[0]).tree if commit.parents else None
+        parent = self._read_commit(commit.parents[0]).tree if commit.parents else None
         for change in tree_changes(self._store, parent, commit.tree, change_type_same=True):
             sides = [side if side and side.mode != 0o040000 else None for side in (change.old, change.new)]
             with suppress(StopIteration):
@@ -282,7 +283,7 @@ class Branch:
                 changes[os.fsdecode(next(side.path for side in sides if side))] = old, new
         return changes
 
-    def _commit(self, id: ObjectID) -> Commit:
+    def _read_commit(self, id: ObjectID) -> Commit:
         return cast(Commit, self._store[id])
 
     def _data(self, entry: Entry | None) -> bytes:

@@ -2,14 +2,14 @@
 
 import logging
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mudbug.api.history import Cause, Label, Undone
-from mudbug.core.errors import MudbugError, Unavailable
+from mudbug.core.errors import Unavailable
 from mudbug.core.events import REPEATABLE, ToolStarted
 from mudbug.core.messages import ToolCall, new_id
 from mudbug.core.tool import Action, Output, Toolbox
@@ -48,12 +48,12 @@ class History:
         label = Label(cause=cause, title=title, turn=new_id())
 
         def work(branch: "Branch") -> T:
-            branch.begin(label)
+            branch.snapshot()
             try:
                 return change()
             finally:
-                self._unended.setdefault(workspace, []).append(label)
-                self._try_to_end(workspace)
+                with _only_logged():
+                    branch.commit(label)
 
         return await self.use(workspace, work)
 
@@ -95,22 +95,18 @@ class History:
         return ending
 
     async def _end(self, workspace: Path, label: Label) -> None:
+        """If this fails, the history's next use makes up for it."""
+
         def end() -> None:
             Rescue(self._home, workspace).check()
-            self._try_to_end(workspace)
+            self._branch(workspace)
 
         self._unended.setdefault(workspace, []).append(label)
-        with suppress(MudbugError):  # a cluster's lock could not be had
+        with _only_logged():
             await serially(end)
 
-    def _try_to_end(self, workspace: Path) -> None:
-        """The change is made, and must not be reported as failed. The history's next use commits it first."""
-        try:
-            self._branch(workspace)
-        except Unavailable as error:
-            log.warning("A change is not in the history yet. %s", error)
-
     def _branch(self, workspace: Path) -> "Branch":
+        """Up to date: every call that has ended is committed."""
         from mudbug.memory.branch import Branch  # dulwich takes 70 ms and 10 MB
 
         if not self.repository.exists():  # it has been deleted, to purge it
@@ -139,6 +135,15 @@ class RecordedTools:
 
     def bind(self, call: ToolCall, turn: Turn) -> Action:
         return self._history.record(self._toolbox.bind(call, turn))
+
+
+@contextmanager
+def _only_logged() -> Iterator[None]:
+    """A change that has been made must not be reported as failed because its snapshot is."""
+    try:
+        yield
+    except Exception as error:  # dulwich has no common base for its errors
+        log.warning("A change is not in the history yet. %s", error)
 
 
 def _label(turn: Turn) -> Label:
