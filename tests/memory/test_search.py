@@ -125,6 +125,9 @@ def test_a_local_model_finds_by_meaning(fresh, write, search):
     fresh.start()
     assert search("dog vaccination")[0] == "- The vet gave our puppy its shots."
     assert search("quasar") == []
+    write("memory/d.md", "- 酒店订好了\n- 买了猫粮\n")
+    assert wait_for(lambda: search("猫"))[0] == "- 买了猫粮"
+    assert search("🦞") == []
     (fresh.home / "cache/models/all-MiniLM-L6-v2").rename(fresh.home / "mine")
     fresh.configure(memory={"embedding_model": "./none"})
     wait_for(lambda: "must hold tokenizer.json" in str(fresh.get("/api/memory/index")["problems"]))

@@ -77,6 +77,8 @@ class Embedder:
         """Empty while the vectors are not ready, or the embedder is failing."""
         if not text.strip() or not (model := self._ready(notebook)):
             return {}
+        if model in ENCODERS and language_of(text) not in (ENCODERS[model].language, None):
+            return {}
         try:
             query = {"text": text} if is_local(model) else {"vector": (await self._fetch(model, [text]))[0]}
         except MudbugError as error:

@@ -8,6 +8,7 @@ IDLE_SECONDS = 300
 
 class Encoder(NamedTuple):
     repository: str
+    language: str
     first_token: bool  # stands for the text, rather than the mean of all
     close: float  # a cosine at which two texts are about the same thing
 
@@ -29,8 +30,8 @@ class Match(NamedTuple):
 
 ENGLISH, CHINESE = "all-MiniLM-L6-v2", "bge-small-zh-v1.5"
 ENCODERS = {
-    ENGLISH: Encoder("Xenova/all-MiniLM-L6-v2", first_token=False, close=0.55),
-    CHINESE: Encoder("Xenova/bge-small-zh-v1.5", first_token=True, close=0.75),
+    ENGLISH: Encoder("Xenova/all-MiniLM-L6-v2", "en", first_token=False, close=0.55),
+    CHINESE: Encoder("Xenova/bge-small-zh-v1.5", "zh", first_token=True, close=0.75),
 }
 
 

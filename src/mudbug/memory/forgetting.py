@@ -27,7 +27,7 @@ KEPT = [
 ]
 BACKUPS = (
     "Backups made earlier (state/*.bak too) still have it: delete them. "
-    "So may the audit log's summaries of actions, your chat apps and your model provider."
+    "So may the audit log's summaries of actions, the database's unused space, your chat apps and your model provider."
 )
 
 

@@ -21,6 +21,7 @@ from mudbug.memory.encoders import ENCODERS, IDLE_SECONDS, Match, Near
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"  # as sentence-transformers saves it
+UNKNOWN = "\U00013000"  # a hieroglyph, which no vocabulary has
 MAX_TOKENS = 256
 CONTEXT_TOKENS = 96
 NEAREST = 1000
@@ -53,6 +54,7 @@ class Model:
         options.intra_op_num_threads = 1  # the gateway and its user need the other cores
         self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER)).compile()
+        self._unknown = self._ids(UNKNOWN)[-2]
         self._first_token = folder.name in ENCODERS and ENCODERS[folder.name].first_token
         if (folder / POOLING).is_file():
             self._first_token = bool(json.loads((folder / POOLING).read_bytes()).get("pooling_mode_cls_token"))
@@ -69,6 +71,11 @@ class Model:
         states = self._session.run(None, {one.name: known[one.name] for one in self._session.get_inputs()})[0][0]
         tokens = states[1 + len(context) : -1] if own else states[-1:]
         return Meaning(_unit(states[0] if self._first_token else tokens.mean(0)), _unit(tokens))
+
+    def can_read(self, text: str) -> bool:
+        """All that it cannot read looks alike to it."""
+        own = self._ids(text)[1:-1]
+        return own.count(self._unknown) < len(own) / 4
 
     def _ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, padding=None, truncation=None).ids)
@@ -197,7 +204,8 @@ def handle(request: dict[str, Any]) -> Iterator[object]:
     elif "ids" in request:
         yield list(matrix.match(_asked(request["model"], request["text"]).tokens, request["ids"]).items())
     elif "text" in request:
-        yield list(matrix.nearest(_asked(request["model"], request["text"]).vector).items())
+        model, text = request["model"], request["text"]
+        yield list(matrix.nearest(_asked(model, text).vector).items()) if _model(model).can_read(text) else []
     else:
         yield list(matrix.nearest(np.frombuffer(base64.b64decode(request["vector"]), np.float32)).items())
 
