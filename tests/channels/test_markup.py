@@ -44,6 +44,7 @@ def whole(markdown, markup):
         ("![a crayfish](https://a.invalid/c.png)", PLAIN, "a crayfish (https://a.invalid/c.png)"),
         ("[notes](output/notes.md)", HTML, "notes (output/notes.md)"),
         ("snake_case at https://a.invalid/a_b", MARKDOWN, "snake\\_case at https://a.invalid/a_b"),
+        ("Up[^1].\n\n[^1]: 农业部\n[2]: https://a.invalid", PLAIN, "Up[^1].\n\n[^1]: 农业部\n[2]: https://a.invalid"),
         ("````\n```\n````", MARKDOWN, "````\n```\n````"),
     ],
 )

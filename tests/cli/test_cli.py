@@ -126,6 +126,12 @@ def test_first_run_on_a_terminal_asks_two_questions(fresh, model):
     assert (fresh.home / ".env").stat().st_mode & 0o077 == 0
 
 
+def test_a_terminal_shows_a_replys_sources_and_tags(gateway, model):
+    model.script("Use Vec<T>[^1].\n\n[^1]: Almanac\n[2]: https://a.invalid")
+    with terminal(gateway, "ask", "cite") as ask:
+        ask.expect(r"Use Vec<T>\[\^1]\.\s+\[\^1]: Almanac *\r\n\[2]: https://a.invalid")
+
+
 def test_setup_takes_any_compatible_provider(fresh, model):
     with terminal(fresh, "setup") as setup:
         setup.expect(r"(\d+)\. Another provider")

@@ -165,12 +165,13 @@ def test_markdown_is_drawn_and_heavy_code_comes_only_when_needed(model, console)
     sizes = page.evaluate("performance.getEntriesByType('resource').map((one) => one.encodedBodySize)")
     assert 50_000 < sum(sizes) < 250_000
 
-    model.script(Say(RICH, piece=3))
+    model.script(Say(f"- [x] cited[^1]\n\n[^1]: 农业部\n\n{RICH}", piece=3))
     say(page, "show me")
     reply = page.get_by_role("article")
     expect(reply.locator("strong")).to_have_text("注意：")
     expect(reply.locator("math")).to_have_count(2)
     expect(reply).to_contain_text("costs $5 or $6")
+    expect(reply).to_contain_text(re.compile(r"☑ cited\[\^1].*\[\^1]: 农业部"))
     expect(reply.locator(".hljs-keyword").first).to_have_text("def")
     page.wait_for_function("() => document.querySelector('article img')?.naturalWidth > 0")
 

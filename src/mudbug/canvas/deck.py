@@ -12,7 +12,7 @@ from mudbug.core.errors import MudbugError, TooLarge
 
 MAX_SLIDES = 300
 MAX_CHARACTERS = 10_000  # on one slide, several times what fits
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference")  # it swallows footnotes
 _SPACED_IMAGE = re.compile(r"(!\[[^]\n]{0,200}]\()([^()<>\"\n]{1,300})\)")  # CommonMark wants a path with spaces in <>
 _NOTES = re.compile(r"(?:notes?|备注)[:：]\s*", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)+---\n")

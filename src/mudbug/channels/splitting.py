@@ -36,7 +36,8 @@ class Run(NamedTuple):
 def parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    # The rule for link references would swallow a source such as "[1]: address".
+    return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
 
 
 def split(markdown: str, markup: Markup, limit: int, measure: Callable[[str], int] = len) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """A turn on a terminal: streamed Markdown, live tool status and download bars."""
 
+from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
 from rich.markdown import Markdown
@@ -20,11 +21,16 @@ MARKS: dict[CallStatus, tuple[str, str]] = {
     "unknown": ("?", "yellow"),
 }
 
+_parser = MarkdownIt("js-default").disable("reference")  # it swallows footnotes
 _told: set[str] = set()  # a standing notice is worth saying once
 
 
 def markdown(text: str) -> Markdown:
-    return Markdown(harmless(text), hyperlinks=False)
+    drawn = Markdown("", hyperlinks=False)
+    drawn.parsed = _parser.parse(harmless(text))
+    for token in (child for block in drawn.parsed for child in block.children or () if child.type == "softbreak"):
+        token.type = "hardbreak"  # a line stays a line, as in every other client
+    return drawn
 
 
 class TerminalView:

@@ -40,7 +40,7 @@ def _cell(_: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
     return f'<{tokens[index].tag} align="{side}">'
 
 
-_parser = MarkdownIt("js-default", {"html": False, "breaks": True})
+_parser = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("reference")  # it swallows footnotes
 _parser.add_render_rule("image", _image)
 _parser.add_render_rule("th_open", _cell)
 _parser.add_render_rule("td_open", _cell)

@@ -44,10 +44,16 @@ function media(state: StateInline, silent: boolean) {
 }
 
 const parser = markdownIt({ html: false, linkify: true, breaks: true }).use(cjkFriendly)
+parser.disable('reference') // it would swallow a source such as "[1]: address"
 parser.linkify.set({ fuzzyLink: false }) // notes.md is a file, not a site in Moldova
 parser.inline.ruler.before('escape', 'math', inlineMath)
 parser.inline.ruler.before('text', 'media', media)
 parser.block.ruler.before('fence', 'math', blockMath, { alt: ['paragraph', 'list'] })
+parser.core.ruler.before('inline', 'tasks', ({ tokens }) => {
+  for (const [at, token] of tokens.entries()) {
+    if (token.type === 'inline' && tokens[at - 2]?.type === 'list_item_open') token.content = token.content.replace(/^\[[ x]\] /i, (box) => (box[1] === ' ' ? '☐ ' : '☑ '))
+  }
+})
 
 /** Top-level blocks, each with its source, so that only one that has changed is drawn again. */
 export function blocks(text: string): Block[] {
