@@ -26,5 +26,6 @@ def launch_options(feature: str) -> dict[str, Any]:
     return {
         "executable_path": program,
         "chromium_sandbox": os.geteuid() != 0,  # it refuses to start with one as root
+        "handle_sigint": False,  # Ctrl-C reaches Playwright too, while the gateway is still finishing its turns
         "env": {name: os.environ[name] for name in ("PATH", "HOME", "LANG", "TZ") if name in os.environ},
     }

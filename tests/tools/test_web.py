@@ -1,8 +1,11 @@
 """Every address here is a loopback server that the test starts."""
 
 import json
+import os
 import re
+import signal
 import subprocess
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -62,6 +65,7 @@ def test_pages_read_the_same_in_any_encoding(fresh, model, site):
     assert f"[下一页]({site.url}/more)" in plain
     assert "track()" not in plain
     assert "Status 404" in missing
+    assert "Warning" not in fresh.log.read_text()
 
 
 def test_private_addresses_are_refused_however_they_are_reached(fresh, model, site, other):
@@ -166,6 +170,9 @@ def test_the_browser_works_a_site_within_the_address_rules(fresh, model, site, o
 
     fresh.start()
     form = browse(action="click", ref=ref("Order", browse(action="open", url=site.url)))
+    for children in Path(f"/proc/{fresh.process.pid}/task").glob("*/children"):
+        for pid in children.read_text().split():
+            os.kill(int(pid), signal.SIGINT)  # Ctrl-C reaches them too, while the gateway finishes its turns
     assert "Thanks for 麻辣" in browse("once", action="type", ref=ref("Dish", form), text="麻辣", submit=True)
     picture = re.search(r"as (\S+png)", browse(action="screenshot"))[1]
     assert (fresh.workspace / picture).read_bytes().startswith(b"\x89PNG")

@@ -52,7 +52,7 @@ class Source:
         self.root = path.parent if path.is_file() else path
         file = path if path.is_file() else next((path / name for name in CONFIGS if (path / name).is_file()), None)
         if file is None and not any((path / name).exists() for name in ("workspace", "agents", "cron")):
-            raise NotFound(f"{path} is not OpenClaw's folder. That is usually ~/.openclaw.")
+            raise NotFound(f"{path} is not OpenClaw's folder. Name the one that holds its openclaw.json.")
         self.config: dict[str, Any] = at({"all": _included(file, 0, count()) if file else {}}, "all", {})
         self._scratch = scratch
         self._copies: dict[Path, Path] = {}

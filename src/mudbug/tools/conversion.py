@@ -5,6 +5,7 @@ import base64
 import io
 import math
 import os
+import warnings
 from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
@@ -141,4 +142,5 @@ def _handle(request: list[str]) -> Iterator[str]:
 
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each would reserve memory, to no purpose
+    warnings.simplefilter("ignore")  # the parsers' remarks would land in the user's terminal
     child.serve(child.bounded(_handle, SECONDS + 5, MAX_MEMORY_BYTES), idle_seconds=120)
