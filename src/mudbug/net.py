@@ -64,6 +64,11 @@ async def read(message: "aiohttp.ClientResponse | web.BaseRequest", limit: int, 
     raise too_large(name, limit)
 
 
+async def answer(response: aiohttp.ClientResponse) -> bytes:
+    """The whole of an API's answer."""
+    return await read(response, MAX_LINE_BYTES, f"The answer of {response.url.host}")
+
+
 async def lines(stream: aiohttp.StreamReader, prefix: bytes = b"data:") -> AsyncIterator[bytes]:
     """What follows the prefix on each line that has it. Lines may be far longer than `readline`'s."""
     pending = bytearray()

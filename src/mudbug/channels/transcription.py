@@ -3,6 +3,7 @@
 from typing import Any
 
 import aiohttp
+import msgspec
 
 from mudbug import net
 from mudbug.config.live import Settings
@@ -37,7 +38,7 @@ async def transcribe(services: Services, sender: str, name: str, data: bytes) ->
         timeout=aiohttp.ClientTimeout(PATIENCE_SECONDS),
         raise_for_status=True,
     ) as response:
-        answer = await response.json()
+        answer = msgspec.json.decode(await net.answer(response), type=dict[str, Any])
     usd = 0 if target.free else _seconds(answer, data) / 60 * voice.usd_per_minute
     await services[Budget].record(request, target, Usage(usd=usd))
     return str(answer["text"])

@@ -27,7 +27,7 @@ from mudbug.core.channel import (
     Undeliverable,
     Upload,
 )
-from mudbug.core.errors import MudbugError
+from mudbug.core.errors import MudbugError, TooLarge
 
 P = ParamSpec("P")
 S = TypeVar("S", bound=ChannelSettings)
@@ -75,12 +75,9 @@ class WebChannel(Channel[S]):
         proxy = net.proxy_for(str(URL(url).origin()))
         try:
             async with self.http.request(method, url, proxy=proxy, timeout=TIMEOUT, **options) as response:
-                data = bytearray()
-                async for chunk in response.content.iter_any():
-                    data += chunk
-                    if len(data) > MAX_FILE_BYTES:
-                        raise Undeliverable(f"It is larger than {MAX_FILE_BYTES >> 20} MB.")
-                return Answer(response.status, response.headers, bytes(data))
+                return Answer(response.status, response.headers, await net.read(response, MAX_FILE_BYTES, "It"))
+        except TooLarge:
+            raise Undeliverable(f"It is larger than {MAX_FILE_BYTES >> 20} MB.") from None
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
             raise NotSent(f"{URL(url).host} cannot be reached: {error}") from None
 

@@ -10,11 +10,11 @@ from msgspec.structs import asdict, replace
 from mudbug import plugins
 from mudbug.config.live import Settings
 from mudbug.config.problems import suggest
-from mudbug.core.errors import ModelError
+from mudbug.core.errors import ModelError, TooLarge
 from mudbug.core.language import say
 from mudbug.models.facts import look_up
 from mudbug.models.target import Provider, Target
-from mudbug.net import proxy_for
+from mudbug.net import answer, proxy_for
 
 LOCAL_SERVERS = ("ollama", "llamacpp")
 
@@ -118,14 +118,14 @@ class Resolver:
 
     async def _served(self, name: str, provider: Provider) -> str:
         """The first chat model that the server lists."""
-        with suppress(aiohttp.ClientError, TimeoutError, msgspec.DecodeError, StopIteration):
+        with suppress(aiohttp.ClientError, TimeoutError, TooLarge, msgspec.DecodeError, StopIteration):
             async with self._http.get(
                 f"{provider.base_url.rstrip('/')}/models",
                 headers=provider.bearer,
                 proxy=proxy_for(provider.base_url),
                 timeout=aiohttp.ClientTimeout(total=2),
             ) as response:
-                listing = msgspec.json.decode(await response.read(), type=_Listing)
+                listing = msgspec.json.decode(await answer(response), type=_Listing)
             return next(model.id for model in listing.data if "embed" not in model.id)
         raise ModelError(
             "invalid",

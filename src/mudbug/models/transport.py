@@ -10,7 +10,7 @@ from mudbug.core.errors import ModelError
 from mudbug.core.language import say
 from mudbug.models.faults import classify
 from mudbug.models.target import Target
-from mudbug.net import lines, proxy_for
+from mudbug.net import answer, lines, proxy_for
 from mudbug.plugins import Services
 
 STALL_SECONDS = {False: 180, True: 600}  # by whether it is local, where a long prompt is slow to read
@@ -57,7 +57,7 @@ async def _next(stream: AsyncIterator[bytes], patience: float) -> bytes:
 
 async def _check(target: Target, response: aiohttp.ClientResponse, url: str) -> None:
     if response.status != 200 or response.content_type == "application/json":
-        raise classify(target, response.status, await response.read(), response.headers)
+        raise classify(target, response.status, await answer(response), response.headers)
     if response.content_type == "text/html":
         raise ModelError(
             "invalid",

@@ -72,12 +72,10 @@ async def ask_service(http: aiohttp.ClientSession, method: str, url: str, **opti
 
 
 async def _body(response: aiohttp.ClientResponse) -> bytes:
-    body = bytearray()
-    async for chunk in response.content.iter_any():
-        body += chunk
-        if max(len(body), response.content_length or 0) > MAX_BYTES:
-            raise TooLarge(f"It is over {MAX_BYTES >> 20} MB. Download it with a command.")
-    return bytes(body)
+    try:
+        return await net.read(response, MAX_BYTES, "It")
+    except TooLarge:
+        raise TooLarge(f"It is over {MAX_BYTES >> 20} MB. Download it with a command.") from None
 
 
 @contextmanager
