@@ -27,7 +27,7 @@ def test_both_clock_changes_with_random_kills_account_for_every_due_time(fresh):
 def test_a_reminder_made_in_chat_needs_no_model(gateway, model, clock):
     model.script(call("cron", message="喝水", at="20m", reminder=True, timezone="Asia/Shanghai"), "好的，已设置提醒。")
     assert gateway.ask("二十分钟后提醒我喝水") == "好的，已设置提醒。"
-    assert "next Mon 2030-03-25 20:20 (Asia/Shanghai)" in model.tool_results[0]
+    assert "next 周一 2030-03-25 20:20 (Asia/Shanghai)" in model.tool_results[0]
     clock.advance(minutes=19)
     assert len(gateway.replies()) == 1
     clock.advance(minutes=1).advance(days=1)

@@ -100,13 +100,8 @@ class Scheduling:
 
 
 def _describe(job: Job) -> str:
-    state = (
-        f"next {times.local(job, job.next_run)}"
-        if job.next_run
-        else "not due again"
-        if job.enabled or job.at
-        else "paused"
-    )
+    resting = "not due again" if job.enabled or job.at else "paused"
+    state = f"next {times.local(job, job.next_run)}" if job.next_run else resting
     problem = f", last failed: {job.last_error}" if job.failures else ""
     return f"{job.id} {job.name!r}: {times.in_words(job)}, {state}{problem}"
 
