@@ -123,6 +123,7 @@ def monday(week):
     )
     assert "2027-01-05T08:00" in week.cli("cron", "list")
     asked = len(week.model.requests)
+    assert "早报: 周二 2027-01-05 08:00" in week.text("/jobs", until="Call the bank: ")[-1].text
     week.clock.advance(minutes=21)
     week.arrived("Call the bank")
     assert len(week.model.requests) == asked
@@ -259,6 +260,7 @@ def saturday(week):
     week.text("/people", until=admit)
     week.text(admit, until=f"telegram:{partner}")
     assert re.search(rf"telegram:{partner} +member", week.cli("people"))
+    week.text("/jobs", until="no jobs", user=telegram.member)
     week.text("车停在哪个车位？", "我不知道。", user=partner)
     assert not re.search("B2|Tangerine", week.context)
     expect(week.page.get_by_role("listitem").filter(has_text=f"telegram:{partner}")).to_contain_text(f"User {partner}")

@@ -3,6 +3,7 @@
 import httpx
 import pytest
 
+from tests.cli import test_cli
 from tests.console import test_api
 from tests.context import test_compaction
 from tests.core import test_loop
@@ -24,6 +25,7 @@ SUITE = (
     test_heartbeat.test_a_beat_has_a_small_context_and_says_nothing_twice,
     test_subagents.test_stop_ends_them_and_their_own,
     test_api.test_sessions_are_searched_renamed_and_pinned,
+    test_cli.test_a_deleted_session_is_gone_from_the_list_search_and_the_model,
     test_api.test_queued_messages_are_edited_removed_and_sent_first,
     test_api.test_pages_of_a_transcript_join_up,
 )

@@ -56,7 +56,7 @@ async def forget(
     if in_turn:
         await history.use(workspace, lambda _: remove())
     else:
-        await history.change(workspace, "forget", f"Forget {len(lines)} lines", remove)
+        await history.change(workspace, "forget", f"Forget {len(lines)} line{'s' * (len(lines) != 1)}", remove)
     await db.write(lambda tx: said.forget(tx, list(messages.values())), durable=True)
     if request.purge:
         texts = sorted({fact(hit.text) for hit in [*lines, *messages]}, key=len, reverse=True)

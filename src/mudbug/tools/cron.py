@@ -1,4 +1,4 @@
-"""`cron`, and `cron_watch` for a job that first runs a command."""
+"""`cron`, `cron_watch` for a job that first runs a command, and `/jobs`."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -13,6 +13,7 @@ from mudbug.core.scope import root_key
 from mudbug.core.tool import Output, Stakes, Tool
 from mudbug.core.turn import Turn
 from mudbug.plugins import Services
+from mudbug.runtime.commands import Command
 from mudbug.safety.people import People
 from mudbug.schedule import times
 from mudbug.schedule.jobs import Jobs
@@ -91,6 +92,15 @@ class Scheduling:
             raise MudbugError("A job can run at most once a minute. Choose a longer interval.")
         return job
 
+    async def show(self, turn: Turn, _: str) -> str:
+        say = turn.scope.say
+        lines = [
+            f"- {job.name}: " + (times.local(job, job.next_run) if job.next_run else say("not due", "未排期"))
+            for job in await self.services[Jobs].all()
+            if self._may_manage(job, turn) and (job.enabled or not job.at)
+        ]
+        return "\n".join(lines) or say("There are no jobs or reminders.", "没有定时任务或提醒。")
+
     def _may_manage(self, job: Job, turn: Turn) -> bool:
         """In a group only its own jobs exist. Each person has their own, and the owner everyone's."""
         scope = turn.scope
@@ -104,6 +114,11 @@ def _describe(job: Job) -> str:
     state = f"next {times.local(job, job.next_run)}" if job.next_run else resting
     problem = f", last failed: {job.last_error}" if job.failures else ""
     return f"{job.id} {job.name!r}: {times.in_words(job)}, {state}{problem}"
+
+
+def commands(services: Services) -> list[Command]:
+    help = ("When jobs and reminders are next due", "查看定时任务和提醒")
+    return [Command(name="jobs", help=help, run=Scheduling(services).show, aside=True, roles=("owner", "member"))]
 
 
 def tools(services: Services) -> list[Tool[Any]]:
