@@ -82,6 +82,7 @@ def test_chat_on_a_terminal(fresh, model):
     model.script(call("read", path="output"), "It is **empty**\x1b]0;title\x07", held("Endless"))
     with terminal(fresh, "chat") as chat:
         chat.expect("›")
+        assert "Stop it first" in fresh.cli(ok=False).stderr
         chat.send("two\x1b\rlines\r")
         chat.expect("read output")
         chat.expect("\x1b\\[1mempty")

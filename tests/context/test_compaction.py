@@ -44,6 +44,7 @@ def test_a_2000_turn_session_stays_in_its_window_with_its_rules(small, model):
         assert "Never delete without asking." in system
         assert all(f"Message {n}. " in said for n in range(max(0, position - 5), position + 1))
     assert len(small.get("/api/sessions/main/messages", limit=10_000)["messages"]) == 4002
+    assert small.request("GET", "/api/sessions/main/export").text.count("\n## ") == 4002
     small.restart().ask("and after a restart")
     assert model.requests[-1]["messages"][1] == steps(model)[1999]["messages"][1] or is_summary(model.requests[-2])
 

@@ -13,8 +13,10 @@ from typing import Any
 
 import click
 
+from mudbug.api.schedule import Jobs
 from mudbug.app import gateway
 from mudbug.cli.console import console, on_desktop, open_aside
+from mudbug.cli.link import connect
 from mudbug.cli.view import open_view
 from mudbug.config.live import Settings
 from mudbug.core.errors import Conflict, MudbugError
@@ -47,7 +49,9 @@ def start() -> None:
     with ExitStack() as stack:
         try:
             stack.enter_context(home.lock())
-        except Conflict:  # as a service, perhaps
+        except Conflict:
+            if not asyncio.run(_resident_is_running()):
+                raise
             click.echo(say("🦞 Mudbug is already running. Open its console:", "🦞 小龙虾已在运行。打开控制台："))
             click.get_current_context().invoke(console)
             return
@@ -55,6 +59,12 @@ def start() -> None:
         if not home.database.exists():
             _first_run(settings, interactive=sys.stdin.isatty() and sys.stdout.isatty())
         asyncio.run(_serve(settings, _welcome))
+
+
+async def _resident_is_running() -> bool:
+    """The gateway that `mudbug chat` starts for itself runs no jobs, and ends with it."""
+    async with connect(start=False) as client:
+        return (await client.request("GET", "/api/jobs", Jobs)).running
 
 
 def _first_run(settings: Settings, interactive: bool) -> None:
