@@ -52,7 +52,7 @@ class Question(NamedTuple):
         return statistics.mean(any(part in hit.text for hit in hits) for part in self.evidence)
 
     def _ranked(self):
-        ranked = rank(self.index, self.query, self.found)
+        ranked = rank(self.index, self.query, Features(self.index, self.query, self.found))
         return ranked, self.matrix.alike(feedback.leaders(ranked), [one.id for one in ranked]) if self.matrix else {}
 
     def _example(self, rows, texts):

@@ -40,6 +40,7 @@ Use = Callable[[Notebook, Callable[[Index], Any]], Awaitable[Any]]
 WORTH_A_MODEL = 200  # passages of notes; below that, "auto" spares the 100 MB
 ENOUGH = 0.8  # of the passages must have vectors, or those without would be at too great a loss
 BATCH = 32
+LOCAL_BATCH = 4  # a search waits behind one at each of its steps
 CACHE_SECONDS = 24 * 3600
 RETRY_SECONDS = 3600
 SEARCH_RETRY_SECONDS = 60
@@ -88,7 +89,7 @@ class Embedder:
 
     async def match(self, notebook: Notebook, text: str, ids: list[int]) -> dict[int, Match]:
         """Token by token, which a provider's vectors do not allow."""
-        if not is_local(model := self._ready(notebook)):
+        if not ids or not is_local(model := self._ready(notebook)):
             return {}
         return {id: Match(*match) for id, match in await self._compare(notebook, model=model, text=text, ids=ids)}
 
@@ -119,7 +120,8 @@ class Embedder:
         self._try_again()
         try:
             model = await use(notebook, lambda index: self._choose(index, asked))
-            while model and (missing := await use(notebook, lambda index: index.unembedded(model, BATCH))):
+            batch = LOCAL_BATCH if is_local(model) else BATCH
+            while model and (missing := await use(notebook, lambda index: index.unembedded(model, batch))):
                 vectors = await self._embed(model, missing)
                 await use(notebook, partial(Index.add_vectors, model=model, vectors=vectors))
         except MudbugError as error:

@@ -21,7 +21,7 @@ from mudbug.memory.feedback import leaders, rerank
 from mudbug.memory.index import Index, PartInfo
 from mudbug.memory.names import workspace_name
 from mudbug.memory.notebook import Notebook
-from mudbug.memory.ranking import Ranked, rank
+from mudbug.memory.ranking import Features, Ranked, rank
 from mudbug.memory.rescue import RECOVERED, Rescue
 from mudbug.store import said
 from mudbug.store.database import Database
@@ -101,7 +101,7 @@ class Library:
 
         def work(index: Index) -> list[Ranked]:
             notebook.advance(index, patient=True)
-            return rank(index, query, Candidates(index, query, QUICK, wanted))
+            return rank(index, query, Features(index, query, Candidates(index, query, QUICK, wanted)))
 
         return await self.use(notebook, work)
 
@@ -182,8 +182,11 @@ class Library:
     async def _search(self, notebook: Notebook, query: Query) -> list[Ranked]:
         query.similar = await self.embedder.nearest(notebook, query.text)
         found = await self.use(notebook, lambda index: Candidates(index, query, THOROUGH))
-        query.matches = await self.embedder.match(notebook, query.text, found.ids) if query.similar else {}
-        ranked = await self.use(notebook, lambda index: rank(index, query, found))
+        features, query.matches = await asyncio.gather(
+            self.use(notebook, lambda index: Features(index, query, found)),
+            self.embedder.match(notebook, query.text, found.ids if query.similar else []),
+        )
+        ranked = await self.use(notebook, lambda index: rank(index, query, features))
         alike = (
             await self.embedder.alike(notebook, leaders(ranked), [one.id for one in ranked]) if query.similar else {}
         )

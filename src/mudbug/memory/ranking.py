@@ -47,7 +47,7 @@ class Features:
     """Each is about 0 to 1, most of them as a share of the best candidate's."""
 
     def __init__(self, index: Index, query: Query, found: Candidates) -> None:
-        self._index, self._query, self._found = index, query, found
+        self._index, self._query, self.found = index, query, found
         self.rows = index.rows({id + step for id in found.ids for step in (0, *NEIGHBOURS)})
         self.words = {id: row.terms.split() for id, row in self.rows.items()}
         self._asked = set(found.weights)
@@ -66,7 +66,7 @@ class Features:
         part = self._index.parts[id >> PLACE_BITS]
         label, match = set(row.label.split()), self._query.matches.get(id, NO_MATCH)
         damping = 1.2 * (0.25 + 0.75 * len(words) / self._length)
-        counted = ((self._found.weights[term], words.count(term)) for term in matched)
+        counted = ((self.found.weights[term], words.count(term)) for term in matched)
         before, after = (self._own.get(id + step, 0) / self._top for step in (-1, 1))
         answers = id - 1 in self.rows and is_question(self.rows[id - 1].text)
         day = self._day(row, part) if self._query.spans else 0
@@ -87,7 +87,7 @@ class Features:
             "two_before": self._own.get(id - 2, 0) / self._top,
             "two_after": self._own.get(id + 2, 0) / self._top,
             "window": self._weigh(matched.union(*(self._matched.get(id + s, ()) for s in NEIGHBOURS))) / self._top,
-            "part": self._found.parts[id >> PLACE_BITS] / self._top_part,
+            "part": self.found.parts[id >> PLACE_BITS] / self._top_part,
             "day": day,
             "day_squared": day * day,
             "tells_when": tells_when,
@@ -105,7 +105,7 @@ class Features:
         }
 
     def bearing(self, id: int) -> float:
-        query, weights = self._query, self._found.weights
+        query, weights = self._query, self.found.weights
         matched = self._matched[id] | self._asked.intersection(self.rows[id].context.split())
         if ABOUT_ME in matched:
             return 1
@@ -117,7 +117,7 @@ class Features:
         return self._weigh(matched) / (self._weigh(self._asked) + len(unknown) * typical)
 
     def _weigh(self, some: Iterable[str]) -> float:
-        return sum(map(self._found.weights.__getitem__, some))
+        return sum(map(self.found.weights.__getitem__, some))
 
     def _meaning(self, id: int) -> float:
         return self._query.leads.get(id, 0)
@@ -128,12 +128,14 @@ class Features:
         return self._query.days.get(own.toordinal() if own else part.day or 0, 0)
 
 
-def rank(index: Index, query: Query, found: Candidates) -> list[Ranked]:
+def rank(index: Index, query: Query, features: Features) -> list[Ranked]:
+    found, ranked = features.found, []
     cosines = {id: near.cosine for id, near in query.similar.items()}
     if not found.ids or not (found.counts or query.spans or max(cosines.values()) > UNRELATED):
         return []
-    features, ranked = Features(index, query, found), []
-    for id in filter(features.rows.__contains__, found.ids):  # an edit may have removed some meanwhile
+    for id in found.ids:
+        if id >> PLACE_BITS not in index.parts or id not in features.rows:  # an edit has removed it meanwhile
+            continue
         row, part = features.rows[id], index.parts[id >> PLACE_BITS]
         day = date.fromordinal(part.day) if part.day else None
         hit = Hit(part.path, part.line + row.line, row.text, day, row.kind == "hearsay" or UNVERIFIED in row.text)
