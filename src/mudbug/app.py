@@ -214,6 +214,7 @@ async def _start(services: Services, stack: AsyncExitStack, resident: bool) -> N
     stack.push_async_callback(services[Channels].close)
     stack.push_async_callback(services[Inbox].drain)
     tasks.spawn(settings.watch())
+    await services[Library].heed_erasures()  # in case the last run ended just after one
     await services[Machine].start(resident)
     if not resident:
         await listener.listen("127.0.0.1", 0)

@@ -87,6 +87,23 @@ def test_every_node_takes_webhooks_and_follows_a_setting_changed_on_one(cluster)
     assert "is not the volume" in nodes[1].cli("serve", ok=False).stderr
 
 
+def test_what_is_forgotten_or_deleted_through_one_node_leaves_the_search_of_all(cluster):
+    one, other = cluster.start(2)
+
+    def found(word):
+        return word in json.dumps(other.get("/api/memory/search", q=word))
+
+    one.ask("The safe opens with pelican", "first")
+    one.ask("The shed opens with walrus", "second")
+    wait_for(lambda: found("pelican") and found("walrus"))
+    one.cli("memory", "forget", "pelican", "--yes")
+    wait_for(lambda: not found("pelican"))
+    other.stop()
+    one.request("DELETE", "/api/sessions/second").raise_for_status()
+    other.start()
+    assert not found("walrus")
+
+
 def test_a_frozen_node_is_replaced_and_does_no_harm_when_it_wakes(cluster, model):
     with PigeonPlatform() as platform:
         cluster.config |= {"channels": {"pigeon": {"api_base": platform.url}}, "people": {"owner": ["pigeon:1001"]}}

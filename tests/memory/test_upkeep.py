@@ -88,6 +88,7 @@ def test_forget_previews_then_removes_and_says_what_remains(gateway, write, sear
 
     gateway.cli("memory", "forget", "Quentin", "--purge", "--yes")
     assert not (gateway.home / "state/history.git").exists()
+    assert not any(b"uentin" in path.read_bytes() for path in (gateway.home / "state").glob("mudbug.db*"))
     model.script(Say(calls=[("write", {"path": "a.md", "content": "a"})]), "Done")
     gateway.ask("carry on")
     assert "uentin" not in json.dumps([model.requests[-1], gateway.messages(), gateway.get("/api/sessions")])

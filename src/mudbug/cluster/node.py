@@ -21,7 +21,7 @@ from mudbug.cluster.postgres import Postgres
 from mudbug.cluster.relay import Parcel, Relay
 from mudbug.cluster.volume import SharedEditor, share_settings
 from mudbug.config.live import Settings
-from mudbug.core.errors import DatabaseDown, MudbugError
+from mudbug.core.errors import DatabaseDown, MudbugError, Unavailable
 from mudbug.core.events import AnyEvent, Stored, now
 from mudbug.core.messages import new_id
 from mudbug.memory.library import Library
@@ -117,8 +117,9 @@ class Node(Machine):
                 await asyncio.sleep(1)
                 self._services[Outbox].look_again()
                 self._services[Clock].poke()
-                with suppress(DatabaseDown):
+                with suppress(Unavailable):
                     await self._bus.repeat_stops()
+                    await self._services[Library].heed_erasures()
 
     async def _sweep(self) -> None:
         while True:

@@ -51,6 +51,9 @@ class Postgres:
 
         return await outlast(write)
 
+    async def scrub(self) -> None:
+        """Its own vacuuming and log are the server's affair."""
+
     def close(self) -> None:
         self._closing = True
         self._writer.close()

@@ -27,7 +27,7 @@ KEPT = [
 ]
 BACKUPS = (
     "Backups made earlier (state/*.bak too) still have it: delete them. "
-    "So may the audit log's summaries of actions, the database's unused space, your chat apps and your model provider."
+    "So may the audit log's summaries of actions, a cluster's PostgreSQL, your chat apps and your model provider."
 )
 
 
@@ -64,9 +64,9 @@ async def forget(
         await db.write(
             lambda tx: said.erase(tx, notebook.name, lambda text: everything.sub(ERASED, text)), durable=True
         )
+        await db.scrub()
         await serially(lambda: shutil.rmtree(history.repository))
-    if messages:
-        await library.use(notebook, notebook.drop_conversations)
+    await library.heed_erasures()
     notebook.shelf.look_again()
     await library.catch_up(notebook)
     await library.use(notebook, Index.scrub)

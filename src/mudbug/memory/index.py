@@ -14,6 +14,7 @@ import msgspec
 from mudbug.core.messages import new_id
 from mudbug.memory.passages import MAX_PART, Kind, Part, Passage
 from mudbug.store.database import to_json
+from mudbug.store.sqlite import CACHE_KIB
 from mudbug.text import terms
 
 FORMAT = 3  # raise it when the tables, the passages or the terms change
@@ -74,6 +75,7 @@ class Index:
 
     def _prepare(self) -> None:
         self.db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+        self.db.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
         (found,) = self.db.execute("PRAGMA user_version").fetchone()
         if found == 0:
             self.db.executescript(SCHEMA)

@@ -11,6 +11,8 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
+
 from mudbug.api.memory import IndexStatus
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError
@@ -44,6 +46,8 @@ class Library:
         self._thread = ThreadPoolExecutor(1, "mudbug-index")
         self._lookout = ThreadPoolExecutor(1, "mudbug-lookout")
         self._notebooks: dict[Path, Notebook] = {}
+        self._folder = settings.home.cache / "memory"
+        self._heeded: dict[str, int] = {}
         self._following = False
         self._apply_settings()
         settings.on_change(self._apply_settings)
@@ -54,7 +58,7 @@ class Library:
     def notebook(self, workspace: Path) -> Notebook:
         if workspace not in self._notebooks:
             name = workspace_name(self._settings.home, workspace)
-            self._notebooks[workspace] = Notebook(name, workspace, self._settings.home.cache / "memory" / f"{name}.db")
+            self._notebooks[workspace] = Notebook(name, workspace, self._folder / f"{name}.db")
         self._notebooks[workspace].used_at = time.monotonic()
         return self._notebooks[workspace]
 
@@ -63,15 +67,27 @@ class Library:
         for notebook in self._notebooks.values():
             notebook.unread = True
 
-    async def drop_conversations(self, names: set[str]) -> None:
-        """Some have been deleted, so these workspaces' indexes read the transcripts afresh."""
-        opened = {notebook.name: notebook for notebook in self._notebooks.values()}
-        for name in names:
-            if name in opened:
-                await self.use(opened[name], opened[name].drop_conversations)
-            else:
-                for file in (self._settings.home.cache / "memory").glob(f"{name}.db*"):
-                    file.unlink()
+    async def heed_erasures(self) -> None:
+        """Where any process has forgotten or deleted messages, the index reads the transcripts afresh."""
+        erasures = await said.erasures(self._db)
+        if erasures == self._heeded:
+            return
+        record, heeded = self._folder / "erasures.json", dict[str, int]()
+        with suppress(OSError, msgspec.DecodeError):
+            heeded = msgspec.json.decode(record.read_bytes(), type=dict[str, int])
+        for name, _ in erasures.items() - heeded.items():
+            await self._drop_conversations(name)
+        with suppress(OSError):  # then it is done again after a restart
+            record.write_bytes(msgspec.json.encode(erasures))
+        self._heeded = erasures
+
+    async def _drop_conversations(self, name: str) -> None:
+        if notebook := next((notebook for notebook in self._notebooks.values() if notebook.name == name), None):
+            await self.use(notebook, notebook.drop_conversations)
+            await self.use(notebook, Index.scrub)
+        else:
+            for file in self._folder.glob(f"{name}.db*"):
+                file.unlink()
 
     async def use(self, notebook: Notebook, work: Callable[[Index], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, notebook.use, work)

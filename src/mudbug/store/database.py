@@ -29,6 +29,9 @@ class Engine(Protocol):
         Every commit survives a crash; a durable one survives power loss too. Raises StorageFailed.
         """
 
+    async def scrub(self) -> None:
+        """Remove from the disk what has been deleted or overwritten, as far as the engine can."""
+
 
 class Database:
     """What the rest of Mudbug holds, whichever engine is behind it."""
@@ -37,6 +40,7 @@ class Database:
         self.read = engine.read
         self.scan = engine.scan
         self.write = engine.write
+        self.scrub = engine.scrub
 
     async def execute(self, sql: str, *parameters: object, durable: bool = False) -> list[Row]:
         """A write of one statement."""

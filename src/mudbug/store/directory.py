@@ -34,11 +34,8 @@ async def change(db: Database, key: str, title: str | None, pinned: bool | None)
     await db.execute(sql, title, None if pinned is None else int(pinned), key)
 
 
-def delete(tx: Transaction, key: str) -> set[str]:
-    """Returns the workspaces whose memory held some of it.
-
-    Its row stays, so that jobs still reach its chat. Its numbering skips one, so that no cached journal is reused.
-    """
+def delete(tx: Transaction, key: str) -> None:
+    """Its row stays, so that jobs still reach its chat. Its numbering skips one, so no cached journal is reused."""
     if inbox.busy(tx, sessions.load(tx, key).key):
         raise Conflict(
             say("This conversation is still being answered. /stop it first.", "这段对话还在回答中。请先用 /stop 停止。")
@@ -47,7 +44,7 @@ def delete(tx: Transaction, key: str) -> set[str]:
         "UPDATE sessions SET title = '', pinned = 0, last_seq = last_seq + 1, turn_seq = last_seq + 1 WHERE key = ?",
         key,
     )
-    return retention.empty_session(tx, key)
+    retention.empty_session(tx, key)
 
 
 async def name_of(db: Database, identity: str) -> str:

@@ -1,5 +1,6 @@
 """Deleting what has outlived its use, a little at a time so that no turn waits for it."""
 
+from mudbug.store import said
 from mudbug.store.database import Database, Transaction
 
 STEP = 500
@@ -35,29 +36,26 @@ async def prune_runs_transcripts(db: Database, kept_events: int) -> None:
             pass
 
 
-async def prune_sessions(db: Database, before: float, people: bool) -> set[str]:
-    """People's, or those of jobs and subagents. Returns the workspaces whose memory held some of them."""
+async def prune_sessions(db: Database, before: float, people: bool) -> None:
+    """People's, or those of jobs and subagents."""
     idle = f"SELECT key FROM sessions WHERE lane {'=' if people else '!='} 'main' AND {_IDLE}"
-    workspaces: set[str] = set()
 
     def remove(tx: Transaction) -> bool:
         found = tx.execute(f"{idle} LIMIT 10", before)
         for (key,) in found:
-            workspaces.update(empty_session(tx, key))
+            empty_session(tx, key)
             tx.execute("DELETE FROM tasks WHERE parent = ?", key)
             tx.execute("DELETE FROM sessions WHERE key = ?", key)
         return bool(found)
 
     while await db.write(remove):
         pass
-    return workspaces
 
 
-def empty_session(tx: Transaction, key: str) -> set[str]:
-    """Returns the workspaces whose memory held some of it."""
+def empty_session(tx: Transaction, key: str) -> None:
     for table in ("events", "overheard", "approvals", "grants"):
         tx.execute(f"DELETE FROM {table} WHERE session = ?", key)
-    return {name for (name,) in tx.execute("DELETE FROM said WHERE session = ? RETURNING workspace", key)}
+    said.remove_session(tx, key)
 
 
 async def undelivered(db: Database) -> int:

@@ -68,8 +68,22 @@ async def time_of(db: Database, id: int) -> datetime | None:
 
 
 def forget(tx: Transaction, ids: list[int]) -> None:
-    for id in ids:
-        tx.execute("UPDATE said SET kind = 'forgotten' WHERE id = ?", id)
+    sql = "UPDATE said SET kind = 'forgotten' WHERE id = ? RETURNING workspace"
+    _count_erasure(tx, [row for id in ids for row in tx.execute(sql, id)])
+
+
+def remove_session(tx: Transaction, key: str) -> None:
+    _count_erasure(tx, tx.execute("DELETE FROM said WHERE session = ? RETURNING workspace", key))
+
+
+async def erasures(db: Database) -> dict[str, int]:
+    return dict(await db.read("SELECT workspace, times FROM erasures"))
+
+
+def _count_erasure(tx: Transaction, workspaces: list[Row]) -> None:
+    sql = "INSERT INTO erasures VALUES (?, 1) ON CONFLICT (workspace) DO UPDATE SET times = erasures.times + 1"
+    for (workspace,) in set(workspaces):
+        tx.execute(sql, workspace)
 
 
 def erase(tx: Transaction, workspace: str, erased: Callable[[str], str]) -> None:

@@ -22,7 +22,7 @@ class SQLite:
         try:
             self._db = _connect(path)
             migrate(self._db, path)
-            self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON")
         except sqlite3.Error as error:
             raise MudbugError(
                 f"{path} cannot be opened: {error}. Check the free disk space, or restore a backup."
@@ -39,6 +39,9 @@ class SQLite:
 
     async def write(self, work: Callable[[Transaction], T], durable: bool = False) -> T:
         return await self._writer.write(work, durable)
+
+    async def scrub(self) -> None:
+        await self.scan("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._writer.close()

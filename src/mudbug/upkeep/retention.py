@@ -39,6 +39,6 @@ async def prune(services: Services) -> None:
     await retention.prune_sessions(db, ago(keep.records_days), people=False)
     await retention.prune_runs_transcripts(db, KEPT_EVENTS)
     if keep.conversations_days:
-        workspaces = await retention.prune_sessions(db, ago(keep.conversations_days), people=True)
-        await services[Library].drop_conversations(workspaces)
+        await retention.prune_sessions(db, ago(keep.conversations_days), people=True)
+    await services[Library].heed_erasures()
     await services[History].prune(ago(keep.history_days))

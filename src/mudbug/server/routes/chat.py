@@ -100,8 +100,8 @@ async def change_session(call: Call, key: str, body: SessionChange) -> SessionIn
 async def delete_session(call: Call, key: str) -> SessionInfo:
     """Erase its messages, from search too. Notes, files, jobs, its settings and the audit log stay."""
     deleted = await session(call, key)
-    workspaces = await call[Database].write(lambda tx: directory.delete(tx, deleted.key), durable=True)
-    await call[Library].drop_conversations(workspaces)
+    await call[Database].write(lambda tx: directory.delete(tx, deleted.key), durable=True)
+    await call[Library].heed_erasures()
     return deleted
 
 
