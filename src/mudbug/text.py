@@ -75,7 +75,7 @@ def _pairs(run: str) -> list[str]:
     return [run[start : start + 2] for start in range(len(run) - 1)]
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)
 def _stem(word: str) -> str:
     # A stemmer is not safe to share between threads, and making one costs a microsecond.
     stem: str = Stemmer.Stemmer("english", 0).stemWord(_IRREGULAR.get(word, word))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 log = logging.getLogger(__name__)
 
-STEP_MS = 200  # how often its thread wakes
+STEP_MS = 300  # how often its thread wakes
 
 
 class Watcher:

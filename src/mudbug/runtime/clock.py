@@ -8,7 +8,7 @@ from mudbug.core.events import now
 
 
 class Clock:
-    look_every = 1.0  # seconds; the wall clock is looked at, not slept on, because it jumps when a laptop wakes
+    look_every = 5.0  # seconds; the wall clock is looked at, not slept on, because it jumps when a laptop wakes
 
     def __init__(self) -> None:
         self._changed = asyncio.Event()
