@@ -94,6 +94,7 @@ def workspace(scene, scale):
 
     return {
         "write": write,
+        "exec": scene.tool("exec", command="date +%N > stamp.txt"),
         "API, undo": lambda _: scene.gateway.post("/api/history/undo", {}),
         "CLI, backup": lambda n: scene.gateway.cli("backup", f"{scene.gateway.home}-{n}.tar.gz"),
     }

@@ -1,6 +1,7 @@
 """`mudbug chat`."""
 
 import asyncio
+import sys
 from contextlib import aclosing, suppress
 from functools import partial
 
@@ -32,6 +33,10 @@ RECALLED_MESSAGES = 4
 @with_client
 async def chat(client: Client, session: str) -> None:
     """Chat in the terminal."""
+    if not sys.stdin.isatty():
+        raise MudbugError(
+            say("This needs a terminal. Pipe text to `mudbug ask`.", "这个命令需要终端。管道输入请用 `mudbug ask`。")
+        )
     click.secho(f"🦞 {(await client.status()).model.name} · {session}\n{HINT}\n", dim=True)
     await TerminalChat(client, session).run()
 
