@@ -131,6 +131,20 @@ def test_a_strategy_just_used_is_less_likely():
     assert share[Strategy.RESPOND] < share[Strategy.PREDICT] / 1.5
 
 
+@pytest.mark.parametrize(
+    ("words", "line", "hit"),
+    [
+        ("666", "太666了", True),
+        ("ok", "OK啦", True),
+        ("hi", "(hi👋)", True),
+        ("hi", "this", False),
+        ("？", "啊?", True),
+    ],
+)
+def test_a_quotation_counts_beside_chinese_and_symbols_but_not_inside_a_word(words, line, hit):
+    assert came_true(Prediction("I", Deed("you", "say", words)), parse(line)) is hit
+
+
 def hit_rate(lines, learning):
     lobster, bet, results = ClawAgent(5), None, []
     for turn, text in enumerate(islice(cycle(lines), 600)):

@@ -41,8 +41,11 @@ def points(tree: Prediction) -> int:
 def _did(deed: Deed, text: str) -> bool:
     if deed.act in ACTS:
         return bool(ACTS[deed.act].shown.search(text.translate(FOLD)))
-    words = bare(deed.words) or deed.words
-    return f" {words} " in f" {bare(text)} " if words.isascii() else words in bare(text)
+    if not (words := bare(deed.words)):  # punctuation alone
+        return deed.words.translate(FOLD) in text.translate(FOLD)
+    if words.isascii():  # "hi" is not in "this", but "ok" is in "ok啦"
+        return bool(re.search(rf"(?<![a-z0-9]){re.escape(words)}(?![a-z0-9])", bare(text)))
+    return words in bare(text)
 
 
 def _fits(expected: Prediction | Deed, said: Prediction | Deed) -> bool:
