@@ -30,7 +30,10 @@ DECK = """# 小龙虾养殖计划
 | 东塘 | 1,200 | Best season since the new aerators went in |
 | West | 940 | 水温偏高 |
 
-Weighed in June.
+Weighed in June[^1].
+
+[^1]: 农业部
+[2]: https://example.org/ponds
 ---
 ## The site
 - Two ponds
@@ -64,6 +67,8 @@ def test_a_deck_is_made_of_editable_parts(gateway):
     assert bullets.notes_slide.notes_text_frame.text == "先讲水质。"
     assert [shape.text.split("\n")[0] for shape in columns.placeholders] == ["Before and after", "Before", "之后"]
     assert next(shape.table for shape in table.shapes if shape.has_table).cell(2, 2).text == "水温偏高"
+    below = " ".join(shape.text for shape in table.shapes if shape.has_text_frame)
+    assert all(source in below for source in ("June[^1].", "[^1]: 农业部", "[2]: https://example.org/ponds"))
     assert picture.shapes[-1].width / picture.shapes[-1].height == pytest.approx(1.6, 0.01)
     assert "Notes: not notes" in code.placeholders[1].text
 

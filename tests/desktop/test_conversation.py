@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QPushButton, QTextBrowser
 
 from mudbug.client.socket import Socket
 from mudbug.desktop.capture import RegionPicker
-from mudbug.desktop.dialogs import UndoDialog
+from mudbug.desktop.dialogs import ModelDialog, UndoDialog
 from mudbug.desktop.turn_view import TurnView
 from tests.fakes.model import Say, call, held
 
@@ -24,6 +24,11 @@ def drop(user, *paths):
     data.setUrls([QUrl.fromLocalFile(path) for path in paths])
     left, none = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
     user.chat.dropEvent(QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, left, none))
+
+
+def charts(user):
+    chips = [one for one in user.shown(QPushButton) if one.accessibleName() == "chart.png"]
+    return [size.toTuple() for chip in chips for size in chip.icon().availableSizes()]
 
 
 def said(gateway, session):
@@ -107,6 +112,14 @@ def test_stop_the_queue_commands_and_the_model_picker(fresh, newcomer, model):
     user.sees("Echo: Which one?")
     assert model.requests[-1]["model"] == "small"
 
+    user.write("half a thought")
+    user.chat.composer.model.menu().actions()[-1].trigger()
+    [dialog] = user.shown(ModelDialog)
+    dialog.name.setText("fake/other")
+    user.click("Use it", dialog)
+    user.until(lambda: user.chat.composer.model.text().strip() == "fake/other")
+    assert user.chat.composer.text == "half a thought"
+
 
 def test_enter_while_composing_chinese_does_not_send(user, gateway):
     entry = user.chat.composer.entry
@@ -159,10 +172,18 @@ def test_a_picture_alone_is_a_message_and_one_that_comes_back_is_shown(user, gat
     model.script("Here it is.\nMEDIA:chart.png")
     paste_picture(user)
     user.press(Qt.Key.Key_Return)
-    user.until(lambda: len(user.shown(TurnView)) and "chart.png" in user.chat._previews)
-    [chip] = [one for one in user.shown(QPushButton) if one.accessibleName() == "chart.png"]
-    assert chip.icon().availableSizes()[0].toTuple() == (240, 240)
+    user.until(lambda: (240, 240) in charts(user))
     assert "MEDIA" not in user.screen()
+
+    QImage(300, 150, QImage.Format.Format_RGB32).save(str(gateway.workspace / "chart.png"))
+    model.script(call("message", text="Halfway", files=["chart.png"]), reply := held("All done"))
+    user.say("Flatter")
+    user.until(lambda: (400, 200) in charts(user))
+    reply.hold.set()
+    user.sees("Receipt")
+    texts = sorted(user.shown(QTextBrowser), key=lambda text: text.mapToGlobal(QPoint()).y())
+    assert [text.toPlainText().strip() for text in texts][-3:] == ["Flatter", "Halfway", "All done"]
+    assert "Undo" not in user.screen()
 
 
 def test_a_region_is_cut_in_the_screens_own_pixels(qtbot):
@@ -173,6 +194,10 @@ def test_a_region_is_cut_in_the_screens_own_pixels(qtbot):
     qtbot.mousePress(picker, Qt.MouseButton.LeftButton, pos=QPoint(109, 69))
     qtbot.mouseRelease(picker, Qt.MouseButton.LeftButton, pos=QPoint(10, 20))
     assert picked[0].size().toTuple() == (200, 100)
+
+    (picker := RegionPicker(None, screen, picture)).picked.connect(picked.append)
+    picker.close()  # as the window manager would; the hidden window waits for an answer
+    assert picked[1:] == [None]
 
 
 def test_search_finds_a_long_conversation_that_scrolls_back_to_its_start(gateway, newcomer, monkeypatch):

@@ -19,3 +19,9 @@ def test_a_stream_is_drawn_as_the_whole_text_would_be(pieces):
         draft.text += piece
         shown = draft.blocks()
     assert flat(shown) == flat(blocks(draft.text))
+
+
+def test_footnotes_and_numbered_sources_stay():
+    lines = ["Up[^1] and [2].", "", "[^1]: 农业部", "[2]: https://a.invalid"]
+    html = flat(blocks("\n".join(lines)))
+    assert [line for line in lines if line not in html] == []

@@ -1,7 +1,18 @@
 """Choosing a region of the screen."""
 
 from PySide6.QtCore import QPoint, QRect, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QRegion, QScreen
+from PySide6.QtGui import (
+    QCloseEvent,
+    QColor,
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPixmap,
+    QRegion,
+    QScreen,
+)
 from PySide6.QtWidgets import QWidget
 
 from mudbug.desktop.look import colour
@@ -16,6 +27,7 @@ class RegionPicker(QWidget):
         flags = Qt.WindowType.Window | Qt.WindowType.FramelessWindowHint | Qt.WindowType.WindowStaysOnTopHint
         super().__init__(parent, flags)
         self._picture = picture
+        self._cut: QImage | None = None
         self._start, self._region = QPoint(), QRect()
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
@@ -44,12 +56,14 @@ class RegionPicker(QWidget):
         scale = self._picture.width() / self.width()  # to the screen's own pixels
         region = QRect(self._region.topLeft() * scale, self._region.size() * scale)
         dragged = event.button() == Qt.MouseButton.LeftButton and min(region.width(), region.height()) > 4
-        self._finish(self._picture.copy(region).toImage() if dragged else None)
+        self._cut = self._picture.copy(region).toImage() if dragged else None
+        self.close()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
-            self._finish(None)
+            self.close()
 
-    def _finish(self, image: object) -> None:
-        self.close()
-        self.picked.emit(image)
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """However it is closed, the window that hid for it must come back."""
+        self.hide()
+        self.picked.emit(self._cut)

@@ -19,7 +19,7 @@ from mudbug.core.scope import session_key
 from mudbug.desktop import opening
 from mudbug.desktop.composer import Composer
 from mudbug.desktop.conversation import Conversation
-from mudbug.desktop.dialogs import UndoDialog
+from mudbug.desktop.dialogs import ModelDialog, UndoDialog
 from mudbug.desktop.link import Link
 from mudbug.desktop.look import icon, lobster, say
 from mudbug.desktop.outbox import File, Outbox, Outgoing
@@ -144,7 +144,7 @@ class ChatView(QWidget):
         event.setAccepted(event.mimeData().hasUrls() or event.mimeData().hasImage())
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.composer.take(event.mimeData())
+        self.composer.entry.insertFromMimeData(event.mimeData())
 
     def _lay_out(self) -> None:
         mark, centre = label(), Qt.AlignmentFlag.AlignCenter
@@ -172,6 +172,7 @@ class ChatView(QWidget):
         self._previews: dict[str, QImage] = {}
         self.conversation = Conversation(self, context.link, context.outbox, key)
         self.conversation.changed.connect(self._draw_soon)
+        self.conversation.changed.connect(lambda: self._previews.clear())  # a picture may have been drawn again
         self.turns.show_conversation(self.conversation)
         self.composer.fill(context.prefs.drafts.pop(key, ""), context.draft_files.pop(key, []))
         self.show_model(None)
@@ -205,5 +206,8 @@ class ChatView(QWidget):
         menu = self.composer.model.menu()
         menu.clear()
         for name in dict.fromkeys([models.current, *models.aliases, *models.fallbacks, *ready]):
-            menu.addAction(literal(name), partial(self.send, f"/model {name}"))
-        menu.addAction(say("Another model…", "其他模型…"), lambda: self.composer.fill("/model ", self.composer.files))
+            menu.addAction(literal(name), partial(self._use_model, name))
+        menu.addAction(say("Another model…", "其他模型…"), lambda: ModelDialog(self).chosen.connect(self._use_model))
+
+    def _use_model(self, name: str) -> None:
+        self.send(f"/model {name}")

@@ -1,19 +1,21 @@
 """One session's events, by turn, kept up to date across breaks."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 
 from PySide6.QtCore import QObject, Signal
 
 from mudbug.api.chat import Message, Transcript
 from mudbug.client.client import Client
 from mudbug.core import events
-from mudbug.core.events import AnyEvent, CallDelta, Progress, StoredEvent, TurnEnded
+from mudbug.core.events import AnyEvent, CallDelta, Progress, StoredEvent, TurnEnded, UserMessage
 from mudbug.core.messages import Accepted
 from mudbug.desktop.link import Link
 from mudbug.desktop.markdown import Draft
 from mudbug.desktop.outbox import Outbox, Outgoing
 
 PAGE_TURNS = 100
+RECENT_TURNS = 50  # among which one may still be running
 
 
 @dataclass
@@ -23,10 +25,17 @@ class Turn:
     draft: Draft = field(default_factory=Draft)  # what the unfinished step has streamed
     activity: CallDelta | Progress | None = None
     version: int = 0
+    notices: list[TurnEnded] = field(default_factory=list)  # delivered to the chat while it ran
+    host: "Turn | None" = None  # of such a notice: the turn that shows it
 
     @property
     def ending(self) -> TurnEnded | None:
         return next((event for event in reversed(self.events) if isinstance(event, TurnEnded)), None)
+
+    @property
+    def is_notice(self) -> bool:
+        first = self.events[0]
+        return isinstance(first, UserMessage) and first.origin == "system" and "time" not in first.briefing
 
     def add(self, event: AnyEvent) -> None:
         self.version += 1
@@ -40,6 +49,20 @@ class Turn:
                 self.draft, self.activity = Draft(), None
         if isinstance(event, events.Stored):
             self.events.append(event)
+
+
+def _file(turns: dict[str, Turn], event: AnyEvent) -> None:
+    if isinstance(event, events.Stored):
+        turns.setdefault(event.turn, Turn(event.turn))
+    if not (turn := turns.get(event.turn)):
+        return
+    turn.add(event)
+    if event is turn.events[0] and turn.is_notice:
+        running = (one for one in islice(reversed(turns.values()), RECENT_TURNS) if not (one.ending or one.is_notice))
+        turn.host = next(running, None)
+    elif isinstance(event, TurnEnded) and turn.host:
+        turn.host.notices.append(event)
+        turn.host.version += 1
 
 
 class Conversation(QObject):
@@ -63,7 +86,7 @@ class Conversation(QObject):
 
     @property
     def running(self) -> bool:
-        return any(not turn.ending for turn in list(self.turns.values())[-50:])
+        return any(not turn.ending for turn in islice(reversed(self.turns.values()), RECENT_TURNS))
 
     @property
     def queued(self) -> list[str]:
@@ -98,9 +121,10 @@ class Conversation(QObject):
     def _prepend(self, page: Transcript) -> None:
         older: dict[str, Turn] = {}
         for event in page.events:
-            older.setdefault(event.turn, Turn(event.turn)).add(event)
+            _file(older, event)
         for id in older.keys() & self.turns.keys():  # the page's edge fell inside it
             self.turns[id].events[:0] = older[id].events
+            self.turns[id].notices += older[id].notices
             self.turns[id].version += 1
         self.turns, self.more, self.loaded = older | self.turns, page.more, True
         self.changed.emit()
@@ -113,11 +137,8 @@ class Conversation(QObject):
         self._read_queue()
 
     def _add(self, event: AnyEvent) -> None:
-        if isinstance(event, events.Stored):
-            self.turns.setdefault(event.turn, Turn(event.turn))
-        if turn := self.turns.get(event.turn):
-            turn.add(event)
-        if isinstance(event, events.UserMessage):
+        _file(self.turns, event)
+        if isinstance(event, UserMessage):
             self._begun.add(event.message)
         if isinstance(event, TurnEnded) and self.queued:
             self._read_queue()

@@ -1,4 +1,4 @@
-"""Choosing the gateway, and looking at a turn's changes before undoing them."""
+"""Choosing the gateway or a model, and looking at a turn's changes before undoing them."""
 
 import asyncio
 from collections.abc import Callable
@@ -74,6 +74,22 @@ class ConnectDialog(Dialog):
     def _connected(self, result: tuple[Finder, bool]) -> None:
         self.accept()
         self.chosen.emit(*result)
+
+
+class ModelDialog(Dialog):
+    chosen = Signal(str)
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.name = QLineEdit(placeholderText=say("provider/model, or an alias", "服务商/模型，或别名"))
+        self.name.returnPressed.connect(self._choose)
+        self.setMinimumWidth(380)
+        self.present(say("Another model", "其他模型"), self.name, self.buttons(say("Use it", "使用"), self._choose))
+
+    def _choose(self) -> None:
+        if name := self.name.text().strip():
+            self.accept()
+            self.chosen.emit(name)
 
 
 class UndoDialog(Dialog):

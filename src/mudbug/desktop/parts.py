@@ -56,7 +56,10 @@ def parts(turn: Turn) -> list[Part]:
         return []
     if first is ending and not first.reply:  # a message that was removed from the queue
         return []
-    found = [part for event in turn.events for part in _of_event(event, turn)]
+    if turn.host or (turn.is_notice and not ending):
+        return []
+    in_order = sorted([*turn.events, *turn.notices], key=lambda event: event.seq)
+    found = [part for event in in_order for part in _of_event(event, turn)]
     return [*found, *(_ended(ending) if ending else _unfinished(turn))]
 
 
@@ -65,6 +68,9 @@ def _of_event(event: events.StoredEvent, turn: Turn) -> Iterator[Part]:
         case events.UserMessage() if event.origin != "system":
             yield from (Document(file.path, mine=True) for file in event.attachments)
             yield from [Said(event.text, event.sender_name)] if event.text else []
+        case events.TurnEnded() if event.turn != turn.id:
+            notice = read(event.reply)
+            yield from (*blocks(notice.text), *map(Document, notice.files))
         case events.AssistantMessage():
             yield from _step(event, turn)
         case events.ApprovalRequested(approval=approval):

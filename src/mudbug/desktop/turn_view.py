@@ -10,13 +10,14 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from mudbug.core.approval import Answer
-from mudbug.core.events import REPEATABLE, TurnEnded
+from mudbug.core.events import TurnEnded
 from mudbug.desktop.look import icon, say
 from mudbug.desktop.markdown import Code, Prose, highlighted
 from mudbug.desktop.opening import PICTURES
 from mudbug.desktop.parts import Document, Fold, Footer, Note, Part, Question, Said
 from mudbug.desktop.widgets import STRETCH, Text, box, brief, button, column, discard, label, monospaced, row
 
+CHANGES_FILES = ("write", "delete", "execute")
 STATUSES = {  # icon, tone, English, Chinese
     "": ("more", "muted", "", ""),
     "waiting": ("wait", "muted", "Waiting", "等待中"),
@@ -165,7 +166,7 @@ class TurnView(QWidget):
         if ending.receipt:
             toggle = self._toggle(layout.addWidget, lambda: Text(plain=_receipt(ending)))
             line.addWidget(button(say("Receipt", "回执") + f" · {len(ending.receipt)}", toggle, "quiet", icon("more")))
-        if any(one.effect not in REPEATABLE for one in ending.receipt):
+        if any(one.effect in CHANGES_FILES and one.status not in ("refused", "skipped") for one in ending.receipt):
             line.addWidget(
                 button(say("Undo", "撤销"), lambda: self._actions.offer_undo(ending.turn), "quiet", icon("undo"))
             )
