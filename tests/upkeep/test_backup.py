@@ -44,6 +44,17 @@ def test_a_backup_of_a_running_home_carries_on_elsewhere(fresh, elsewhere, model
     assert "is in use" in elsewhere.cli("restore", archive, ok=False).stderr
 
 
+def test_a_downloaded_backup_holds_no_secret_and_restores(gateway, elsewhere, model, tmp_path):
+    (gateway.home / ".env").write_text("BRAVE_API_KEY=brave-key-0123456789\n")
+    (gateway.workspace / "计划.md").write_text("plan")
+    (archive := tmp_path / "downloaded.tgz").write_bytes(gateway.request("POST", "/api/backup").content)
+    everything = b"".join(contents(archive).values()).decode(errors="replace")
+    assert not [secret for secret in (TOKEN, model.key, "brave-key") if secret in everything]
+    assert not list(gateway.home.rglob(".mudbug-*"))
+    elsewhere.cli("restore", str(archive))
+    assert (elsewhere.workspace / "计划.md").read_text() == "plan"
+
+
 def test_with_secrets_it_needs_nothing_more(fresh, elsewhere, tmp_path):
     fresh.cli("ask", "one")
     fresh.cli("backup", str(tmp_path / "all.tgz"), "--secrets")

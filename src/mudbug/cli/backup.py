@@ -1,6 +1,5 @@
 """`mudbug backup` and `mudbug restore`."""
 
-from datetime import datetime
 from pathlib import Path
 
 import click
@@ -18,7 +17,7 @@ from mudbug.upkeep import backup as archives
 def backup(target: Path, secrets: bool) -> None:
     """Write one archive of conversations, workspaces, history and settings, to a file or into a folder."""
     if target.is_dir():
-        target /= f"mudbug-{datetime.now().astimezone():%Y%m%d-%H%M%S}.tar.gz"
+        target /= archives.file_name()
     if target.exists():
         raise Conflict(f"{target} exists. Name another file.")
     manifest = archives.create(Settings(Home.locate()), target, secrets)

@@ -53,6 +53,10 @@ class _Member(tarfile.TarInfo):
         return member
 
 
+def file_name() -> str:
+    return time.strftime("mudbug-%Y%m%d-%H%M%S.tar.gz")
+
+
 def create(settings: Settings, target: Path, with_secrets: bool) -> Manifest:
     if settings.config.cluster.database_url:
         raise MudbugError("A cluster is backed up with pg_dump and a copy of its volume.")
