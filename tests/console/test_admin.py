@@ -1,5 +1,7 @@
 """The pages beside the chat, in real Chromium."""
 
+import tarfile
+
 from playwright.sync_api import expect
 
 from tests.console.test_chat import button
@@ -120,3 +122,19 @@ def test_a_skill_is_seen_before_it_is_installed_and_a_broken_server_says_why(fre
     expect(page.get_by_role("listitem")).to_contain_text("Failed")
     tables = [(group["table"], group["entry"]) for group in fresh.get("/api/settings")["groups"]]
     assert ("mcp", "notes") in tables
+
+
+def test_a_runs_result_reads_as_words_and_a_backup_downloads(fresh, console):
+    page = console("/schedule")
+    result = "**Rain** at `9`\n## Today\n- see [the map](map.md)"
+    job = fresh.post("/api/jobs", {"message": result, "every": "2h", "reminder": True, "name": "News"})
+    fresh.post(f"/api/jobs/{job['id']}/run")
+    wait_for(lambda: fresh.get("/api/runs")["runs"][0]["ended_at"])
+    page.reload()
+    expect(page.get_by_text("Rain at 9 Today see the map")).to_be_visible()
+
+    page.get_by_role("link", name="Activity").click()
+    with page.expect_download() as download:
+        button(page, "Back up").click()
+    with tarfile.open(download.value.path()) as archive:
+        assert "state/mudbug.db" in archive.getnames()

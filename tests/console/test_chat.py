@@ -3,6 +3,7 @@
 import re
 from xml.etree import ElementTree
 
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.console.scene import DECK, RICH
@@ -148,6 +149,24 @@ def test_the_composer_leaves_input_methods_alone_offers_commands_and_takes_files
     button(page, "Send").click()
     sent = wait_for(lambda: fresh.messages()[-1]["role"] == "assistant" and fresh.messages()[-2]["attachments"])
     assert [(fresh.workspace / file["path"]).read_text() for file in sent] == ["hi", "hi"]
+
+
+def test_what_is_sent_in_mid_turn_comes_before_the_reply_and_a_redrawn_picture_is_new(fresh, model, console):
+    page = console("/chat/main")
+    Image.new("L", (10, 10)).save(fresh.workspace / "chart.png")
+    model.script(call("message", text="Halfway", files=["chart.png"]), reply := held("All done"))
+    say(page, "draw")
+    page.wait_for_function("() => document.querySelector('article img')?.naturalWidth === 10")
+    reply.hold.set()
+    expect(button(page, "Receipt")).to_be_visible()
+    Image.new("L", (20, 20)).save(fresh.workspace / "chart.png")
+    model.script("Wider\nMEDIA:chart.png")
+    say(page, "again")
+    page.wait_for_function("() => document.querySelectorAll('article img')[1]?.naturalWidth === 20")
+    turns = [re.compile("draw.*Halfway.*All done", re.S), re.compile("again.*Wider", re.S)]
+    expect(page.get_by_role("article")).to_have_text(turns)
+    page.reload()
+    expect(page.get_by_role("article")).to_have_text(turns)
 
 
 def test_a_failed_turn_is_tried_again(model, console):

@@ -1,11 +1,12 @@
 <script setup lang="ts">
 import AppButton from '@shared/AppButton.vue'
 import ComfortToggles from '@shared/ComfortToggles.vue'
+import { randomId } from '@shared/id'
 import TextField from '@shared/TextField.vue'
 import { ref } from 'vue'
 import { useI18n } from 'vue-i18n'
 import NestedBoxes from './NestedBoxes.vue'
-import { enter, nickname, randomId, roomName } from './place'
+import { enter, nickname, roomName } from './place'
 import type { Prediction } from './protocol'
 
 const { t } = useI18n()

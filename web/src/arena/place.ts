@@ -10,9 +10,3 @@ export function enter(room: string) {
   if (room === roomName) inRoom.value = true
   else location.search = new URLSearchParams({ room }).toString()
 }
-
-/** crypto.randomUUID is missing over plain HTTP. */
-export function randomId(length: number): string {
-  const letters = 'abcdefghjkmnpqrstuvwxyz23456789'
-  return [...crypto.getRandomValues(new Uint8Array(length))].map((byte) => letters[byte % letters.length]).join('')
-}

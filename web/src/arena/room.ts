@@ -1,9 +1,10 @@
 import { language } from '@shared/i18n'
+import { randomId } from '@shared/id'
 import { reconnectingSocket } from '@shared/socket'
 import { stored } from '@shared/stored'
 import { defineStore } from 'pinia'
 import { computed, reactive, ref } from 'vue'
-import { nickname, randomId, roomName } from './place'
+import { nickname, roomName } from './place'
 import type { Chat, ClientFrame, DepthRecord, Joined, Member, Message, Refusal, ServerFrame } from './protocol'
 import { plop } from './sound'
 import { useTranscript } from './transcript'
@@ -160,7 +161,7 @@ export const useRoom = defineStore('room', () => {
   }
 
   function say(text: string) {
-    const chat: Chat = { type: 'CHAT_MESSAGE', text, to: aim.value?.id, clientId: randomId(12) }
+    const chat: Chat = { type: 'CHAT_MESSAGE', text, to: aim.value?.id, clientId: randomId() }
     unconfirmed.value.push(chat)
     transcript.following.value = true
     if (online.value) socket.send(chat)

@@ -59,6 +59,3 @@ export async function api<M extends Method, P extends PathFor<M>>(
   const options = { method: method.toUpperCase(), body: body instanceof Blob ? body : JSON.stringify(body) }
   return (await request(address(path, parameters ?? {}), options)).json()
 }
-
-/** crypto.randomUUID does not exist over plain HTTP. */
-export const newId = () => Array.from(crypto.getRandomValues(new Uint8Array(6)), (byte) => byte.toString(16).padStart(2, '0')).join('')

@@ -3,7 +3,7 @@ import AppButton from '@shared/AppButton.vue'
 import { Code, Download, Eye, FileDown, X } from 'lucide-vue-next'
 import { ref, watch } from 'vue'
 import { address, type ApiError, request } from '../api'
-import { download } from '../download'
+import { provideEdition, save } from '../files'
 import { fileName } from '../format'
 import { useLoad } from '../load'
 import MarkdownText from '../markdown/MarkdownText.vue'
@@ -24,6 +24,7 @@ const kind = kindOf(path)!
 const name = fileName(path)
 const folder = path.slice(0, -name.length)
 const raw = ref(false)
+provideEdition(() => props.version)
 
 const file = useLoad(async () => props.live ?? (await request(address('/api/files', { path, session })).catch(gone)).text(), { when: () => [props.version, props.live === undefined].join() })
 watch(
@@ -34,12 +35,6 @@ watch(
 function gone(error: ApiError): never {
   if (error.status === 404 && props.live === undefined) file.data = undefined
   throw error
-}
-
-function save(content: BlobPart, as: string) {
-  const href = URL.createObjectURL(new Blob([content]))
-  download(href, as)
-  setTimeout(() => URL.revokeObjectURL(href), 60_000)
 }
 
 const exportDiagram = async () => save(await drawDiagram(file.data!), name.replace(/\.\w+$/, '.svg'))

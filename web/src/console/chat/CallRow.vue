@@ -1,6 +1,7 @@
 <script setup lang="ts">
 import { computed } from 'vue'
 import type { Shapes } from '../api'
+import { provideEdition } from '../files'
 import { seconds } from '../format'
 import { t } from '../text'
 import FoldRow from '../ui/FoldRow.vue'
@@ -10,6 +11,7 @@ import FileChip from './FileChip.vue'
 const props = defineProps<{ call: Shapes['ToolCall']; started?: Shapes['ToolStarted']; result?: Shapes['ToolResult'] }>()
 const known = computed(() => props.result ?? props.started)
 const status = computed(() => props.result?.status ?? (props.started ? 'running' : 'waiting'))
+provideEdition(() => props.result?.seq)
 </script>
 
 <template>

@@ -15,7 +15,7 @@ import ChatComposer from './ChatComposer.vue'
 import ChatHeader from './ChatHeader.vue'
 import { openConversation } from './conversation'
 import QueueList from './QueueList.vue'
-import { all, isShown } from './turns'
+import { all, arranged } from './turns'
 import TurnView from './TurnView.vue'
 
 const CanvasPanel = defineAsyncComponent(() => import('../canvas/CanvasPanel.vue'))
@@ -27,8 +27,8 @@ const canvas = useCanvas(conversation)
 const composer = useTemplateRef('composer')
 const following = ref(true)
 const paging = ref(false)
-const shown = computed(() => conversation.turns.filter(isShown))
-const retryable = computed(() => !conversation.running && conversation.turns.findLast((turn) => all(turn, 'user').some((said) => said.briefing.time)))
+const shown = computed(() => arranged(conversation.turns))
+const retryable = computed(() => !conversation.running && conversation.turns.findLast((turn) => all(turn, 'user').some((said) => said.briefing.time))?.id)
 const listed = () => gateway.sessions.data?.find((one) => one.key === session)
 const info = useLoad(async () => listed() ?? api('get', '/api/sessions/{key}', { key: session }), { when: () => gateway.sessions.data })
 
@@ -56,7 +56,7 @@ async function older() {
             </div>
           </template>
           <template #default="{ item }">
-            <TurnView :turn="item" :draft="conversation.draft.turn === item.id ? conversation.draft : undefined" :retryable="item === retryable" @edit="composer!.fill($event)" @send="send" />
+            <TurnView :turn="item" :draft="conversation.draft.turn === item.id ? conversation.draft : undefined" :retryable="item.id === retryable" @edit="composer!.fill($event)" @send="send" />
           </template>
         </FollowList>
         <div v-else class="grid flex-1 place-items-center p-4">

@@ -1,11 +1,13 @@
 <script setup lang="ts">
 import { File } from 'lucide-vue-next'
 import { computed } from 'vue'
-import { address, type Shapes } from '../api'
+import type { Shapes } from '../api'
+import { useFileAddress } from '../files'
 import { fileName } from '../format'
 
 const props = defineProps<{ file: Shapes['Attachment']; session: string; small?: boolean }>()
-const href = computed(() => address('/api/files', { path: props.file.path, session: props.session }))
+const fileAddress = useFileAddress()
+const href = computed(() => fileAddress(props.file.path, props.session))
 </script>
 
 <template>

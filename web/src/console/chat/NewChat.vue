@@ -1,8 +1,8 @@
 <script setup lang="ts">
+import { randomId } from '@shared/id'
 import { Brain, CalendarClock, Presentation, Workflow } from 'lucide-vue-next'
 import { ref, useTemplateRef } from 'vue'
 import { useRouter } from 'vue-router'
-import { newId } from '../api'
 import { chatPath, sessionKey } from '../router'
 import MenuButton from '../shell/MenuButton.vue'
 import { t } from '../text'
@@ -18,7 +18,7 @@ const IDEAS = [
 
 const router = useRouter()
 const composer = useTemplateRef('composer')
-const session = sessionKey(newId())
+const session = sessionKey(randomId())
 const model = ref<string>()
 
 function start(text: string, attachments: string[]) {

@@ -3,6 +3,7 @@ import { Lightbulb, ScrollText, Shrink } from 'lucide-vue-next'
 import { computed } from 'vue'
 import { written } from '../canvas/canvas'
 import CanvasChip from '../canvas/CanvasChip.vue'
+import { provideEdition } from '../files'
 import MarkdownText from '../markdown/MarkdownText.vue'
 import { t } from '../text'
 import CalloutBox from '../ui/CalloutBox.vue'
@@ -28,6 +29,7 @@ const shown = computed(() => (props.draft?.reasoning ? [...done.value, { key: 't
 const words = computed(() => props.draft?.text || reply(props.turn))
 const files = computed(() => written(props.turn))
 const waiting = computed(() => done.value.some((part) => (part.kind === 'approval' && !part.decision) || (part.kind === 'call' && !part.result)))
+provideEdition(() => ended.value?.seq ?? props.turn.id)
 </script>
 
 <template>

@@ -7,6 +7,8 @@ export type LiveEvent = Shapes['TextDelta' | 'ReasoningDelta' | 'CallDelta' | 'S
 export interface Turn {
   id: string
   events: StoredEvent[]
+  /** What was delivered to the chat while it ran. */
+  notices?: Shapes['TurnEnded'][]
 }
 
 export interface Call {
@@ -34,7 +36,26 @@ export function withEvents(turns: Turn[], events: StoredEvent[]): Turn[] {
 }
 
 /** A stopped turn says so itself, and a message that was removed from the queue is an ending and nothing else. */
-export const isShown = (turn: Turn) => all(turn, 'user')[0]?.text !== '/stop' && !(turn.events[0] === ending(turn) && !reply(turn))
+const isShown = (turn: Turn) => all(turn, 'user')[0]?.text !== '/stop' && !(turn.events[0] === ending(turn) && !reply(turn))
+const isNotice = ({ events: [first] }: Turn) => first?.type === 'user' && first.origin === 'system' && !first.briefing.time
+const endOf = (turn: Turn) => ending(turn)?.seq ?? Infinity
+
+/** The turns to show. A notice is stored as a turn of its own, but one that came during another belongs within it. */
+export function arranged(turns: Turn[]): Turn[] {
+  const shown: Turn[] = []
+  let longest = -1 // the place of the one that ends last
+  for (const turn of turns.filter(isShown)) {
+    const [host, ended] = [shown[longest], ending(turn)]
+    if (!isNotice(turn)) {
+      if (!host || endOf(turn) >= endOf(host)) longest = shown.length
+      shown.push(turn)
+    } else if (ended?.reply) {
+      if (host && turn.events[0]!.seq < endOf(host)) shown[longest] = { ...host, notices: [...(host.notices ?? []), ended] }
+      else shown.push(turn)
+    }
+  }
+  return shown
+}
 
 export function calls(turn: Turn): Call[] {
   const [starts, results] = [all(turn, 'tool_started'), all(turn, 'tool_result')]
@@ -46,7 +67,8 @@ export function calls(turn: Turn): Call[] {
 /** All that comes before the reply. */
 export function parts(turn: Turn): Part[] {
   const [ended, made, plan] = [ending(turn), calls(turn), all(turn, 'plan_set').at(-1)]
-  return turn.events.flatMap((event): Part[] => {
+  const events = [...turn.events, ...(turn.notices ?? [])].sort((a, b) => a.seq - b.seq)
+  return events.flatMap((event): Part[] => {
     const key = String(event.seq)
     switch (event.type) {
       case 'user':
@@ -62,6 +84,8 @@ export function parts(turn: Turn): Part[] {
         return event === plan ? [{ key: 'plan', kind: 'plan', steps: event.steps }] : []
       case 'compacted':
         return [{ key, kind: 'compacted', text: event.summary }]
+      case 'turn_ended':
+        return event.turn === turn.id ? [] : [{ key, kind: 'text', text: event.reply }]
       default:
         return []
     }

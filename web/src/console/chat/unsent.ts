@@ -1,6 +1,7 @@
+import { randomId } from '@shared/id'
 import { stored } from '@shared/stored'
 import { watch } from 'vue'
-import { api, type ApiError, newId } from '../api'
+import { api, type ApiError } from '../api'
 import { notify } from '../notices'
 
 export interface Unsent {
@@ -18,7 +19,7 @@ export const unsent = stored<Unsent[]>('unsent', [], 'sessionStorage')
 let sending = false
 
 export function send(session: string, message: string, attachments: string[] = []) {
-  unsent.value = [...unsent.value, { id: newId(), session, message, attachments }]
+  unsent.value = [...unsent.value, { id: randomId(), session, message, attachments }]
 }
 
 export function forget(id: string) {

@@ -1,7 +1,7 @@
 <script setup lang="ts">
 import remend from 'remend'
 import { computed } from 'vue'
-import { address } from '../api'
+import { useFileAddress } from '../files'
 import { type Block, blocks } from './parse'
 import { render } from './render'
 
@@ -9,7 +9,8 @@ import { render } from './render'
 const { text, streaming, session, folder = '' } = defineProps<{ text: string; streaming?: boolean; session?: string; folder?: string }>()
 
 const parsed = computed(() => blocks(streaming ? remend(text, { linkMode: 'text-only', katex: false }) : text))
-const locate = (path: string) => address('/api/files', { path: folder + path, session })
+const fileAddress = useFileAddress()
+const locate = (path: string) => fileAddress(folder + path, session)
 const OneBlock = (props: { block: Block }) => render(props.block.tokens, locate)
 OneBlock.props = ['block']
 </script>

@@ -65,3 +65,9 @@ export function blocks(text: string): Block[] {
   }
   return found
 }
+
+/** The start of a text as words alone, for a list that shows a line or two of it. */
+export function preview(text: string): string {
+  const words = (token: Token): string => token.children?.map(words).join('') ?? (token.type.endsWith('break') ? ' ' : token.content)
+  return parser.parse(text.slice(0, 1000), {}).map(words).filter(Boolean).join(' ')
+}

@@ -14,6 +14,7 @@ import PageShell from '../../ui/PageShell.vue'
 import StatCard from '../../ui/StatCard.vue'
 import StatusBadge from '../../ui/StatusBadge.vue'
 import AuditLog from './AuditLog.vue'
+import BackupButton from './BackupButton.vue'
 import CheckupDialog from './CheckupDialog.vue'
 
 const LANES = ['main', 'sub', 'cron'] as const
@@ -25,7 +26,10 @@ const tasks = useLoad(async () => (await api('get', '/api/tasks', { limit: 10 })
 
 <template>
   <PageShell :title="t('activity.title')" :about="t('activity.about')">
-    <template #actions><AppButton small :icon="Stethoscope" @click="checking = true">{{ t('activity.checkup') }}</AppButton></template>
+    <template #actions>
+      <BackupButton />
+      <AppButton small :icon="Stethoscope" @click="checking = true">{{ t('activity.checkup') }}</AppButton>
+    </template>
     <LoadState v-slot="{ data }" :load="gateway.status">
       <div class="grid gap-3 sm:grid-cols-3">
         <StatCard

@@ -10,6 +10,7 @@ import AppDialog from '../../ui/AppDialog.vue'
 import CalloutBox from '../../ui/CalloutBox.vue'
 import CopyButton from '../../ui/CopyButton.vue'
 import FoldRow from '../../ui/FoldRow.vue'
+import { useSubmit } from '../../ui/form'
 import { changesOf, type Field, type Typed } from '../settings/fields'
 import { fieldText } from '../settings/labels'
 import SettingRow from '../settings/SettingRow.vue'
@@ -18,8 +19,6 @@ const { channel } = defineProps<{ channel: Shapes['ChannelInfo'] }>()
 const emit = defineEmits<{ saved: []; close: [] }>()
 const { name } = channel
 const typed = ref<Typed>({})
-const busy = ref(false)
-const error = ref('')
 const webhook = channel.webhook_path && location.origin + channel.webhook_path
 
 const asField = ({ kind, secret, required, ...rest }: Shapes['ChannelField']): Field => ({
@@ -32,20 +31,13 @@ const asField = ({ kind, secret, required, ...rest }: Shapes['ChannelField']): F
 const first = channel.fields.filter((field) => field.required || field.secret).map(asField)
 const rest = channel.fields.filter((field) => !field.required && !field.secret).map(asField)
 
-async function submit() {
-  busy.value = true
-  error.value = ''
-  try {
-    const values = Object.fromEntries(changesOf([...first, ...rest], typed.value))
-    const { account } = await api('post', '/api/channels/{name}/test', { name }, { values })
-    await api('put', '/api/channels/{name}', { name }, { values })
-    notify(t('channels.works', { account }))
-    emit('saved')
-  } catch (failure) {
-    error.value = (failure as Error).message
-  }
-  busy.value = false
-}
+const { busy, error, submit } = useSubmit(async () => {
+  const values = Object.fromEntries(changesOf([...first, ...rest], typed.value))
+  const { account } = await api('post', '/api/channels/{name}/test', { name }, { values })
+  await api('put', '/api/channels/{name}', { name }, { values })
+  notify(t('channels.works', { account }))
+  emit('saved')
+})
 </script>
 
 <template>

@@ -4,6 +4,7 @@ import { RotateCw, X } from 'lucide-vue-next'
 import { api } from '../../api'
 import { moment } from '../../format'
 import { useLoad } from '../../load'
+import { preview } from '../../markdown/parse'
 import { attempt } from '../../notices'
 import { chatPath } from '../../router'
 import { t } from '../../text'
@@ -23,7 +24,7 @@ const act = (work: Promise<unknown>) => attempt(() => work.finally(failed.reload
       <ul v-if="data.length" class="rows">
         <li v-for="one in data" :key="one.id" class="row">
           <div class="min-w-52 flex-1">
-            <RouterLink :to="chatPath(one.session)" class="line-clamp-2 text-sm wrap-anywhere hover:underline">{{ one.text }}</RouterLink>
+            <RouterLink :to="chatPath(one.session)" class="line-clamp-2 text-sm wrap-anywhere hover:underline">{{ preview(one.text) }}</RouterLink>
             <p class="hint">
               {{ one.channel }} · {{ one.chat }} · {{ moment(one.created_at) }}
               <StatusBadge v-if="one.maybe_sent" tone="warn">{{ t('channels.maybeSent') }}</StatusBadge>

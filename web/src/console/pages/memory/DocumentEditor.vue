@@ -1,8 +1,9 @@
 <script setup lang="ts">
 import AppButton from '@shared/AppButton.vue'
+import { randomId } from '@shared/id'
 import { stored } from '@shared/stored'
 import { computed, ref } from 'vue'
-import { api, type ApiError, newId, type Shapes } from '../../api'
+import { api, type ApiError, type Shapes } from '../../api'
 import { useLoad } from '../../load'
 import MarkdownText from '../../markdown/MarkdownText.vue'
 import { attempt, notify } from '../../notices'
@@ -46,7 +47,7 @@ async function save(body: Partial<Shapes['SaveRequest']>) {
 
 const saveEdit = () => edit.value && attempt(() => save({ version: edit.value!.version }))
 const replace = () => attempt(() => save({ version: file.data!.version }))
-const keepBoth = () => attempt(() => save({ path: path.replace(/(\.\w+)$/, `-${newId().slice(0, 4)}$1`) }))
+const keepBoth = () => attempt(() => save({ path: path.replace(/(\.\w+)$/, `-${randomId(4)}$1`) }))
 </script>
 
 <template>

@@ -6,6 +6,7 @@ import { t } from '../../text'
 import AppDialog from '../../ui/AppDialog.vue'
 import CalloutBox from '../../ui/CalloutBox.vue'
 import ChoiceBar from '../../ui/ChoiceBar.vue'
+import { useSubmit } from '../../ui/form'
 import FormRow from '../../ui/FormRow.vue'
 
 const KINDS = ['daily', 'weekdays', 'every', 'once', 'cron'] as const
@@ -14,8 +15,6 @@ const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone
 const emit = defineEmits<{ close: [] }>()
 const kind = ref<(typeof KINDS)[number]>('daily')
 const form = reactive({ message: '', reminder: false, time: '08:00', every: '2h', at: '', cron: '0 9 * * 1' })
-const busy = ref(false)
-const error = ref('')
 
 function timing() {
   if (kind.value === 'once') return { at: new Date(form.at).toISOString() }
@@ -25,14 +24,10 @@ function timing() {
   return { cron: `${minute} ${hour} * * ${kind.value === 'daily' ? '*' : '1-5'}` }
 }
 
-async function submit() {
-  busy.value = true
-  await api('post', '/api/jobs', {}, { message: form.message, reminder: form.reminder, timezone, ...timing() }).then(
-    () => emit('close'),
-    (failure: Error) => (error.value = failure.message),
-  )
-  busy.value = false
-}
+const { busy, error, submit } = useSubmit(async () => {
+  await api('post', '/api/jobs', {}, { message: form.message, reminder: form.reminder, timezone, ...timing() })
+  emit('close')
+})
 </script>
 
 <template>

@@ -1,6 +1,7 @@
 <script setup lang="ts">
 import type { Shapes } from '../../api'
 import { moment } from '../../format'
+import { preview } from '../../markdown/parse'
 import { chatPath } from '../../router'
 import { t } from '../../text'
 import StatusBadge, { type Tone } from '../../ui/StatusBadge.vue'
@@ -19,6 +20,6 @@ defineProps<{ run: Shapes['Run']; name: string }>()
       <StatusBadge v-if="run.late" tone="warn">{{ t('schedule.late') }}</StatusBadge>
       <span class="hint ml-auto shrink-0 tabular-nums">{{ moment(run.due_at) }}</span>
     </p>
-    <p v-if="run.detail" class="hint line-clamp-2 wrap-anywhere">{{ run.detail }}</p>
+    <p v-if="run.detail" class="hint line-clamp-2 wrap-anywhere">{{ preview(run.detail) }}</p>
   </li>
 </template>

@@ -8,6 +8,7 @@ import { notify } from '../../notices'
 import { t } from '../../text'
 import AppDialog from '../../ui/AppDialog.vue'
 import CalloutBox from '../../ui/CalloutBox.vue'
+import { useSubmit } from '../../ui/form'
 import FormRow from '../../ui/FormRow.vue'
 import MeterBar from '../../ui/MeterBar.vue'
 
@@ -15,22 +16,17 @@ const { provider } = defineProps<{ provider: Shapes['ProviderInfo']; title: stri
 const emit = defineEmits<{ done: []; close: [] }>()
 const builtin = provider.api === 'builtin'
 const choice = reactive({ provider: provider.name, api_key: '', base_url: provider.base_url, model: builtin ? '' : provider.model })
-const busy = ref(false)
-const error = ref('')
 const download = ref<Shapes['Progress'] | null>()
 
-useIntervalFn(async () => builtin && busy.value && (download.value = (await api('get', '/api/setup').catch(() => undefined))?.download), 500)
-
-async function submit() {
-  busy.value = true
-  error.value = ''
+const { busy, error, submit } = useSubmit(async () => {
   const base_url = choice.base_url === provider.base_url ? '' : choice.base_url
-  const result = await api('post', '/api/setup', {}, { ...choice, base_url }).catch((failure: Error) => ({ ok: false as const, message: failure.message }))
-  busy.value = false
-  if (!result.ok) return (error.value = result.message)
+  const result = await api('post', '/api/setup', {}, { ...choice, base_url })
+  if (!result.ok) throw new Error(result.message)
   notify(t(result.calls_tools ? 'setup.works' : 'setup.noTools', { model: result.model }), result.calls_tools ? 'good' : 'bad')
   emit('done')
-}
+})
+
+useIntervalFn(async () => builtin && busy.value && (download.value = (await api('get', '/api/setup').catch(() => undefined))?.download), 500)
 </script>
 
 <template>
