@@ -25,6 +25,7 @@ import aiohttp
 from aiohttp import web
 
 from tests.fakes import mailservers
+from tests.fakes.model import held
 from tests.fakes.site import Site
 from tests.harness import MUDBUG, ROOT, TOKEN, wait_for
 
@@ -508,3 +509,55 @@ def arena_frame(rig, size):
 @limit(18, 10_000, "PONG", "(?i)rate")
 def arena_rate(rig, number):
     return arena(rig, repeat({"type": "PING"}, number))
+
+
+# Counts. What is sent under the limit stays, so one more is past it.
+
+
+def after(others, send):
+    for _ in range(others):
+        send()
+    return send
+
+
+@limit(500, 1, "^201", "^400.*500 jobs", cheap=False)
+def jobs(rig, number):
+    return after(number - 1, rig.post("/api/jobs", {"message": "x", "every": "1d"}))
+
+
+@limit(500, 1, "^202", "^429.*500 in a session", cheap=False)
+def unanswered_messages(rig, number):
+    rig.model.respond = lambda _: held()
+    return after(number - 1, rig.post("/api/chat", {"message": "x"}))
+
+
+@limit(200, 1, "^20", "^429.*200 runs", cheap=False)
+def waiting_webhooks(rig, number):
+    rig.model.respond = lambda _: held()
+    return after(number - 1, rig.post("/hooks/agent", {"message": "x"}, Authorization=f"Bearer {HOOK_TOKEN}"))
+
+
+@limit(8, 1, "^Started", "^8 commands are running", cheap=False)
+def background_commands(rig, number):
+    rig.configure(**{"approvals.exec": "sandboxed"})
+    call = "exec", {"command": "sleep 60", "background": True}
+    return after(number - 1, lambda: rig.gateway.use(rig.model, call, session="busy")[0])
+
+
+@limit(4000, 400_000 - 5, "^Pinned", "4,000 characters")
+def pinned_rules(rig, size):
+    return lambda: rig.gateway.ask(f"/pin {'x' * size}", rig.name())
+
+
+@limit(1000, 1001, "pong", "up to 1000 sessions", cheap=False)
+def subscriptions(rig, number):
+    async def send():
+        async with (
+            aiohttp.ClientSession(headers={"Authorization": f"Bearer {TOKEN}"}) as http,
+            http.ws_connect(f"{rig.gateway.url}/api/ws") as socket,
+        ):
+            for frame in [*({"type": "subscribe", "session": rig.name()} for _ in range(number)), {"type": "ping"}]:
+                await socket.send_json(frame)
+            return await socket.receive_str()
+
+    return lambda: asyncio.run(send())
