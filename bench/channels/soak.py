@@ -1,6 +1,7 @@
 """Messages through each channel, under every fault at once: python -m bench.channels.soak [NAME...]"""
 
 import argparse
+import logging
 import random
 import tempfile
 import time
@@ -14,6 +15,7 @@ from tests.fakes.platforms import ALL, VARIANTS, connect, connected, health
 from tests.harness import Gateway, wait_for
 
 BURST = 20
+logging.getLogger("mail.log").setLevel(logging.ERROR)  # aiosmtpd warns at every login
 POINTS = ["served", "acked", "sending", "taken"]
 
 

@@ -146,6 +146,10 @@ def test_the_composer_leaves_input_methods_alone_offers_commands_and_takes_files
         dispatchEvent(new DragEvent('drop', { dataTransfer: holding('报告 #1.txt') }))
     }""")
     expect(page.locator("form").get_by_role("link")).to_have_count(2)
+    full = {"error": {"code": "queue_full", "message": "Too many are waiting."}}
+    page.route("**/api/chat", lambda route: route.fulfill(status=429, json=full), times=1)
+    button(page, "Send").click()
+    page.get_by_role("listitem").filter(has_text="Not sent").get_by_role("button").click()  # back into the box
     button(page, "Send").click()
     sent = wait_for(lambda: fresh.messages()[-1]["role"] == "assistant" and fresh.messages()[-2]["attachments"])
     assert [(fresh.workspace / file["path"]).read_text() for file in sent] == ["hi", "hi"]

@@ -80,6 +80,19 @@ def test_a_message_whose_answer_was_lost_outlives_the_client_and_is_stored_once(
     assert user.chat.composer.text == "a draft"
 
 
+def test_a_draft_in_a_chat_that_has_not_begun_is_found_again(user):
+    user.say("Hello")
+    user.sees("Echo: Hello")
+    earlier = user.session
+    user.click("New chat")
+    user.write("half a thought")
+    user.click("New chat")
+    user.window.open(earlier)
+    user.sees("Echo: Hello")
+    user.click("New chat")
+    assert user.chat.composer.text == "half a thought"
+
+
 def test_notices_tell_of_what_is_not_being_looked_at(user, gateway, model):
     notices = []
     user.desktop.tray.notify = lambda *notice: notices.append(notice)

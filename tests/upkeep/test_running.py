@@ -78,10 +78,11 @@ def test_retention_drops_old_records_and_conversations_only_when_told(fresh, mod
         counts = (len(gateway.get(f"/api/{name}")[field]) for name, field in [("runs", "runs"), ("sessions",) * 2])
         return *counts, len(gateway.get("/api/history")["revisions"])
 
-    assert state() == (1, 2, 3)
+    (half_a_backup := gateway.home / "cache/.mudbug-left").mkdir()
+    assert state() == (1, 2, 3) and half_a_backup.exists()
     before = len(list(objects.glob("??/*")))
     clock.set(clock.now + timedelta(days=366))
-    assert state() == (0, 1, 1)
+    assert state() == (0, 1, 1) and not half_a_backup.exists()
     assert len(list(objects.glob("??/*"))) < before
     assert "tangerine" in json.dumps(gateway.get("/api/memory/search", q="locker"))
     model.script(call("write", path="a.txt", content="third draft"), "OK")

@@ -79,6 +79,18 @@ class ChatView(QWidget):
         key, drafts = self.conversation.key, self._context.prefs.drafts
         self._context.draft_files[key] = self.composer.files
         drafts.update({key: self.composer.text} if self.composer.text else {})
+        if self._only_drafted:
+            self._context.prefs.unbegun = key
+
+    def open_new(self) -> None:
+        """Or go back to one that was left with only a draft."""
+        if not self._only_drafted:
+            self.open(self._context.prefs.unbegun or new_session())
+
+    @property
+    def _only_drafted(self) -> bool:
+        talk = self.conversation
+        return bool(self.composer.text or self.composer.files) and not (talk.turns or talk.unsent or talk.queued)
 
     def send(self, text: str, files: list[File] | None = None) -> None:
         self._banner.hide()
@@ -169,6 +181,7 @@ class ChatView(QWidget):
 
     def _follow(self, key: str) -> None:
         context = self._context
+        context.prefs.unbegun = "" if key == context.prefs.unbegun else context.prefs.unbegun
         self._previews: dict[str, QImage] = {}
         self.conversation = Conversation(self, context.link, context.outbox, key)
         self.conversation.changed.connect(self._draw_soon)

@@ -15,6 +15,7 @@ class Prefs(Struct):
     theme: Literal["", "light", "dark"] = ""
     session: str = ""
     geometry: bytes = b""
+    unbegun: str = ""  # a new chat that has only a draft, and so is in no list
     drafts: dict[str, str] = {}
 
     @classmethod

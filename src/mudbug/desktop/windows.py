@@ -34,7 +34,8 @@ class Window(QWidget):
         QShortcut(QKeySequence(keys), self).activated.connect(act)
 
     def new_chat(self) -> None:
-        self.open(new_session())
+        self.chat.open_new()
+        self.chat.setFocus()
 
     def open(self, key: str) -> None:
         self.chat.open(key)
@@ -176,7 +177,7 @@ class AskWindow(Window):
     def _expand(self) -> None:
         key = self.chat.conversation.key
         self.hide()
-        self.new_chat()
+        self.open(new_session())
         self.expanded.emit(key)
 
 

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import shutil
 from datetime import timedelta
+from pathlib import Path
 
 from mudbug.config.live import Settings
 from mudbug.core.errors import MudbugError
@@ -42,3 +44,11 @@ async def prune(services: Services) -> None:
         await retention.prune_sessions(db, ago(keep.conversations_days), people=True)
     await services[Library].heed_erasures()
     await services[History].prune(ago(keep.history_days))
+    await asyncio.to_thread(_remove_scratch, services[Settings].home.cache, ago(1))
+
+
+def _remove_scratch(cache: Path, before: float) -> None:
+    """Such as half a backup, left by a kill."""
+    for folder in cache.glob(".mudbug-*"):
+        if folder.stat().st_mtime < before:
+            shutil.rmtree(folder)

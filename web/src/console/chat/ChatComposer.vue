@@ -5,30 +5,31 @@ import { stored } from '@shared/stored'
 import { useFileDialog } from '@vueuse/core'
 import { LoaderCircle, Paperclip, Square, X } from 'lucide-vue-next'
 import { onMounted, useTemplateRef } from 'vue'
-import type { Shapes } from '../api'
 import { useGateway } from '../gateway'
 import { t } from '../text'
 import { useAttachments } from './attachments'
 import ComposerChoices from './ComposerChoices.vue'
 import FileChip from './FileChip.vue'
 import SlashMenu from './SlashMenu.vue'
+import type { Files } from './unsent'
 
 const props = defineProps<{ session: string; draftName: string; model?: string; running?: boolean }>()
-const emit = defineEmits<{ send: [text: string, attachments: string[]]; model: [name: string] }>()
+const emit = defineEmits<{ send: [text: string, files: Files]; model: [name: string] }>()
 const gateway = useGateway()
 const text = stored(`draft.${props.draftName}`, '')
-const files = stored<Shapes['Attachment'][]>(`files.${props.draftName}`, [])
+const files = stored<Files>(`files.${props.draftName}`, [])
 const { add, uploading, dragging } = useAttachments(props.session, files)
 const picker = useFileDialog({ reset: true })
 const box = useTemplateRef('box')
 const menu = useTemplateRef('menu')
 
 function send(words: string) {
-  emit('send', words, files.value.splice(0).map((file) => file.path))
+  emit('send', words, files.value.splice(0))
 }
 
 /** Whatever was being typed is kept. */
-function fill(words: string) {
+function fill(words: string, attached: Files = []) {
+  files.value.push(...attached)
   text.value = [text.value, words].filter(Boolean).join('\n')
   box.value!.focus()
 }

@@ -17,6 +17,7 @@ import { openConversation } from './conversation'
 import QueueList from './QueueList.vue'
 import { all, arranged } from './turns'
 import TurnView from './TurnView.vue'
+import type { Files } from './unsent'
 
 const CanvasPanel = defineAsyncComponent(() => import('../canvas/CanvasPanel.vue'))
 
@@ -32,9 +33,9 @@ const retryable = computed(() => !conversation.running && conversation.turns.fin
 const listed = () => gateway.sessions.data?.find((one) => one.key === session)
 const info = useLoad(async () => listed() ?? api('get', '/api/sessions/{key}', { key: session }), { when: () => gateway.sessions.data })
 
-function send(text: string, attachments?: string[]) {
+function send(text: string, files?: Files) {
   following.value = true
-  conversation.send(text, attachments)
+  conversation.send(text, files)
 }
 
 async function older() {
@@ -64,7 +65,7 @@ async function older() {
         </div>
       </LoadState>
       <div class="mx-auto w-full max-w-3xl px-3 pb-[max(0.75rem,env(safe-area-inset-bottom))]">
-        <QueueList @edit="composer!.fill($event)" />
+        <QueueList @edit="(text, files) => composer!.fill(text, files)" />
         <p v-if="info.data?.channel" class="hint px-4 pb-1">{{ t('chat.alsoGoes', { channel: info.data.channel }) }}</p>
         <ChatComposer ref="composer" :session :draft-name="session" :model="info.data?.model ?? undefined" :running="!!conversation.running" @send="send" @model="send(`/model ${$event}`)" />
       </div>

@@ -7,7 +7,7 @@ import { chatPath, sessionKey } from '../router'
 import MenuButton from '../shell/MenuButton.vue'
 import { t } from '../text'
 import ChatComposer from './ChatComposer.vue'
-import { send } from './unsent'
+import { type Files, send } from './unsent'
 
 const IDEAS = [
   { name: 'slides', icon: Presentation },
@@ -21,9 +21,9 @@ const composer = useTemplateRef('composer')
 const session = sessionKey(randomId())
 const model = ref<string>()
 
-function start(text: string, attachments: string[]) {
+function start(text: string, files: Files) {
   if (model.value) send(session, `/model ${model.value}`)
-  send(session, text, attachments)
+  send(session, text, files)
   router.push(chatPath(session))
 }
 </script>

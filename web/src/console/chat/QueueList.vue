@@ -10,9 +10,9 @@ import { t } from '../text'
 import StatusBadge from '../ui/StatusBadge.vue'
 import TextDialog from '../ui/TextDialog.vue'
 import { useConversation } from './conversation'
-import { forget } from './unsent'
+import { type Files, forget } from './unsent'
 
-defineEmits<{ edit: [text: string] }>()
+defineEmits<{ edit: [text: string, files: Files] }>()
 const conversation = useConversation()
 const { key } = conversation
 const editing = ref<Shapes['Message']>()
@@ -37,7 +37,7 @@ const sendNow = (turn: string) => attempt(() => api('post', '/api/sessions/{key}
       <li v-for="one in conversation.unsent" :key="one.id" :title="one.refused">
         <StatusBadge :tone="one.refused ? 'bad' : 'warn'">{{ t(one.refused ? 'queue.refused' : 'queue.sending') }}</StatusBadge>
         <span class="mx-2 flex-1 truncate">{{ one.message }}</span>
-        <AppButton v-if="one.refused" look="quiet" small :icon="Pencil" :label="t('app.edit')" @click="($emit('edit', one.message), forget(one.id))" />
+        <AppButton v-if="one.refused" look="quiet" small :icon="Pencil" :label="t('app.edit')" @click="($emit('edit', one.message, one.files), forget(one.id))" />
       </li>
     </ul>
     <TextDialog v-if="editing" long :title="t('queue.edit')" :text="editing.text" :save="reword" @close="editing = undefined" />

@@ -5,7 +5,7 @@ import { useGateway } from '../gateway'
 import { useLoad } from '../load'
 import { useDraft } from './draft'
 import { all, ending, type LiveEvent, type StoredEvent, type Turn, withEvents } from './turns'
-import { send, unsent } from './unsent'
+import { type Files, send, unsent } from './unsent'
 
 type Frame = StoredEvent | LiveEvent | Shapes['Pong']
 type Sent = Shapes['Subscribe' | 'Ping']
@@ -97,7 +97,7 @@ function follow(key: string) {
     offline: computed(() => socket.value?.status.value === 'reconnecting'),
     reloadQueue: queue.reload,
     loadOlder,
-    send: (text: string, attachments?: string[]) => send(key, text, attachments),
+    send: (text: string, files?: Files) => send(key, text, files),
   })
 }
 

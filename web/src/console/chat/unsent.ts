@@ -1,14 +1,16 @@
 import { randomId } from '@shared/id'
 import { stored } from '@shared/stored'
 import { watch } from 'vue'
-import { api, type ApiError } from '../api'
+import { api, type ApiError, type Shapes } from '../api'
 import { notify } from '../notices'
+
+export type Files = Shapes['Attachment'][]
 
 export interface Unsent {
   id: string
   session: string
   message: string
-  attachments: string[]
+  files: Files
   refused?: string
 }
 
@@ -18,8 +20,8 @@ const RETRY_MS = 2000
 export const unsent = stored<Unsent[]>('unsent', [], 'sessionStorage')
 let sending = false
 
-export function send(session: string, message: string, attachments: string[] = []) {
-  unsent.value = [...unsent.value, { id: randomId(), session, message, attachments }]
+export function send(session: string, message: string, files: Files = []) {
+  unsent.value = [...unsent.value, { id: randomId(), session, message, files }]
 }
 
 export function forget(id: string) {
@@ -31,7 +33,8 @@ async function flush() {
   if (sending || !next) return
   sending = true
   try {
-    await api('post', '/api/chat', {}, next)
+    const { id, session, message, files } = next
+    await api('post', '/api/chat', {}, { id, session, message, attachments: files.map((file) => file.path) })
     forget(next.id)
   } catch (error) {
     const { status, message } = error as ApiError
