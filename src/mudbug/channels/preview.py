@@ -116,7 +116,9 @@ class Previews:
         if not (drafts or self._can.edits):
             return
         text = parts.read(text[: self._can.max_length]).text + " …" * (slot == "reply" and bool(text.strip()))
-        if live.shown.get(slot) == text or not (part := next(parts.texts(text, self._can), None)):
+        if not text or live.shown.get(slot) == text:
+            return
+        if not (part := await asyncio.to_thread(lambda: next(parts.texts(text, self._can), None))):
             return
         message = Outgoing(
             address=address,
