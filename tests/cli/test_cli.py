@@ -100,6 +100,12 @@ def test_chat_on_a_terminal(fresh, model):
     assert model.requests[0]["messages"][-1]["content"].endswith("two\nlines")
 
 
+def test_a_piped_chat_answers_line_by_line(fresh, model):
+    model.script("Hello.", call("delete_file", path="USER.md"), "Gone.")
+    printed = fresh.cli("chat", input="hi\n\ndelete it\nyes\n").stdout
+    assert printed.startswith("Hello.\nApproval needed") and printed.endswith("\nGone.\n")
+
+
 def test_an_idle_chat_lets_the_gateway_restart(gateway):
     gateway.ask("hi")
     with terminal(gateway, "chat") as chat:

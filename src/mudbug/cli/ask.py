@@ -34,7 +34,7 @@ MAX_PIPED_BYTES = 2 * 2**20
 async def ask(client: Client, text: tuple[str, ...], session: str, attach: tuple[Path, ...]) -> None:
     """Print the answer to TEXT. Whatever is piped in is sent after it."""
     words = decode(" ".join(text).encode(errors="surrogateescape"), "The question")
-    message = "\n\n".join(filter(None, [words, _piped(needed=not words)]))
+    message = "\n\n".join(filter(None, [words, piped(needed=not words)]))
     if not message.strip() and not attach:
         raise MudbugError(
             say(
@@ -48,7 +48,7 @@ async def ask(client: Client, text: tuple[str, ...], session: str, attach: tuple
     print_outcome(await converse(client, request))
 
 
-def _piped(needed: bool) -> str:
+def piped(needed: bool) -> str:
     """A pipe or a file is read to its end. A socket, which launchers leave open, only if it has something."""
     if not sys.stdin or sys.stdin.isatty():
         return ""

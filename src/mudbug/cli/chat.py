@@ -4,6 +4,7 @@ import asyncio
 import sys
 from contextlib import aclosing, suppress
 from functools import partial
+from itertools import takewhile
 
 import click
 from prompt_toolkit import PromptSession
@@ -12,6 +13,7 @@ from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings
 
 from mudbug.api.chat import ChatRequest
+from mudbug.cli.ask import piped
 from mudbug.cli.converse import converse, print_reply
 from mudbug.cli.link import connect, with_client
 from mudbug.cli.output import harmless, session_option
@@ -26,6 +28,7 @@ HINT = say(
     "Enter 发送 · Alt-Enter 换行 · Ctrl-C 停止回答 · Ctrl-D 退出 · /help",
 )
 RECALLED_MESSAGES = 4
+LEAVING = ("/exit", "/quit")
 
 
 @click.command()
@@ -33,12 +36,18 @@ RECALLED_MESSAGES = 4
 @with_client
 async def chat(client: Client, session: str) -> None:
     """Chat in the terminal."""
-    if not sys.stdin.isatty():
-        raise MudbugError(
-            say("This needs a terminal. Pipe text to `mudbug ask`.", "这个命令需要终端。管道输入请用 `mudbug ask`。")
-        )
+    if not (sys.stdin and sys.stdin.isatty()):
+        return await _answer_lines(client, session)
     click.secho(f"🦞 {(await client.status()).model.name} · {session}\n{HINT}\n", dim=True)
-    await TerminalChat(client, session).run()
+    return await TerminalChat(client, session).run()
+
+
+async def _answer_lines(client: Client, session: str) -> None:
+    """From a pipe, each line is a message, and may answer the question before it."""
+    lines = filter(None, map(str.strip, piped(needed=True).split("\n")))
+    for line in takewhile(lambda line: line not in LEAVING, lines):
+        last = await converse(client, ChatRequest(message=line, session=session, can_ask=False))
+        print_reply(last.reply if isinstance(last, TurnEnded) else last.approval.text)
 
 
 class TerminalChat:
@@ -57,7 +66,7 @@ class TerminalChat:
         with suppress(GatewayError):  # a new session has nothing to recall
             await self._recall()
         with suppress(EOFError):
-            while (text := await self._read()).strip() not in ("/exit", "/quit"):
+            while (text := await self._read()).strip() not in LEAVING:
                 if text.strip():
                     await self._exchange(text)
 
