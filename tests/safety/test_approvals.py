@@ -115,8 +115,9 @@ def test_a_stranger_gets_one_code_and_no_model(fresh, platform, model):
     platform.deliver("hello again", user="7", chat="7")
     platform.deliver("/whoami")
     wait_for(lambda: "pigeon:1001 (owner)" in platform.sent)
+    code = wait_for(lambda: re.search(r"add (\w+)", "\n".join(platform.sent)))[1]  # chats keep no order between them
     assert (len(platform.sent), model.requests) == (2, [])
-    fresh.cli("people", "add", re.search(r"add (\w+)", platform.sent[0])[1])
+    fresh.cli("people", "add", code)
     platform.deliver("/whoami", user="7", chat="7")
     wait_for(lambda: "pigeon:7 (member)" in platform.sent)
     assert "pigeon:7" in fresh.cli("people").stdout
