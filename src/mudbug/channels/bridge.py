@@ -9,10 +9,11 @@ import msgspec
 
 from mudbug.channels.hooks import HookChannel, signature, verify
 from mudbug.channels.markup import HTML, MARKDOWN, PLAIN, defused
-from mudbug.channels.web import Json, bearer, present
+from mudbug.channels.web import Json, present
 from mudbug.config.schema import SECRET, ChannelSettings, Url, doc
 from mudbug.core.channel import Capabilities, Guide, Intake, Outgoing, Received, RemoteFile, Webhook
 from mudbug.core.errors import MudbugError
+from mudbug.net import bearer
 
 Name = Literal[
     "message_id",

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from yarl import URL
 
 from mudbug.channels.markup import HTML
-from mudbug.channels.web import Json, WebChannel, bearer, present, tolerant
+from mudbug.channels.web import Json, WebChannel, present, tolerant
 from mudbug.config.schema import SECRET, ChannelSettings, Url, doc
 from mudbug.core.channel import (
     Arrival,
@@ -26,6 +26,7 @@ from mudbug.core.channel import (
     Upload,
 )
 from mudbug.core.messages import Address
+from mudbug.net import bearer
 
 EVENTS = {"types": ["m.room.message", "m.room.encrypted", "m.room.member"]}
 NOTHING: Json = {"types": []}

@@ -12,7 +12,7 @@ import msgspec
 from mudbug.channels.backfill import backfill
 from mudbug.channels.markup import PLAIN, between, utf8_bytes
 from mudbug.channels.sockets import connect, every, frames
-from mudbug.channels.web import Json, WebChannel, bearer, present, tolerant
+from mudbug.channels.web import Json, WebChannel, present, tolerant
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import (
     CATCH_UP_SECONDS,
@@ -31,6 +31,7 @@ from mudbug.core.channel import (
 )
 from mudbug.core.errors import MudbugError
 from mudbug.core.messages import Address
+from mudbug.net import bearer
 
 ERRORS: dict[str, type[MudbugError]] = {
     **dict.fromkeys(

@@ -138,7 +138,3 @@ def form(fields: Mapping[str, object], name: str, file: Upload) -> aiohttp.FormD
 
 def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value}
-
-
-def bearer(token: str) -> Json:
-    return present(Authorization=token and f"Bearer {token}")

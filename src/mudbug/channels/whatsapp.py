@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from mudbug.channels.hooks import HookChannel, signature, verify
 from mudbug.channels.markup import PLAIN, between
-from mudbug.channels.web import Json, bearer, form, present, tolerant
+from mudbug.channels.web import Json, form, present, tolerant
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import (
     BadCredentials,
@@ -20,6 +20,7 @@ from mudbug.core.channel import (
     Webhook,
 )
 from mudbug.core.messages import Address
+from mudbug.net import bearer
 
 THROTTLED = (4, 80007, 130429, 131056)
 FILES = {"image": "photo.jpg", "document": "file", "audio": "voice.ogg", "video": "video.mp4"}

@@ -47,9 +47,8 @@ def _noting(request: Request, unseen: Collection[str], note: str) -> Request:
 def _read(folder: Folder, paths: list[str]) -> dict[str, Image]:
     images = {}
     for path in paths:
-        with suppress(OSError, MudbugError), folder.open(path) as file:  # gone since
-            data = file.read(MAX_BYTES + 1)
-            kind = next((kind for start, kind in SIGNATURES.items() if data.startswith(start)), None)
-            if kind and len(data) <= MAX_BYTES:
+        with suppress(OSError, MudbugError):  # too large, or gone since
+            data = folder.read(path, MAX_BYTES)
+            if kind := next((kind for start, kind in SIGNATURES.items() if data.startswith(start)), None):
                 images[path] = Image(kind, base64.b64encode(data).decode())
     return images

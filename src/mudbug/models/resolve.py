@@ -14,7 +14,7 @@ from mudbug.core.errors import ModelError, TooLarge
 from mudbug.core.language import say
 from mudbug.models.facts import look_up
 from mudbug.models.target import Provider, Target
-from mudbug.net import answer, proxy_for
+from mudbug.net import answer, bearer, proxy_for
 
 LOCAL_SERVERS = ("ollama", "llamacpp")
 
@@ -121,7 +121,7 @@ class Resolver:
         with suppress(aiohttp.ClientError, TimeoutError, TooLarge, msgspec.DecodeError, StopIteration):
             async with self._http.get(
                 f"{provider.base_url.rstrip('/')}/models",
-                headers=provider.bearer,
+                headers=bearer(provider.api_key),
                 proxy=proxy_for(provider.base_url),
                 timeout=aiohttp.ClientTimeout(total=2),
             ) as response:

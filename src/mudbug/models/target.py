@@ -12,7 +12,7 @@ from mudbug.core.events import AssistantMessage
 from mudbug.core.model import Emit, Request
 from mudbug.core.scope import Think
 from mudbug.models.facts import Facts
-from mudbug.net import is_loopback
+from mudbug.net import bearer, is_loopback
 
 UNKNOWN_WINDOW = 128_000
 
@@ -34,10 +34,6 @@ class Provider(Struct, frozen=True, kw_only=True):
     foreign_call: dict[str, Any] = {}  # added to the first call of a step that another model wrote
     quota: str = ""  # a pattern for its own way of saying that the money has run out
     not_quota: str = ""  # and for what only sounds like it
-
-    @property
-    def bearer(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
 
 
 @dataclass(frozen=True)
@@ -63,7 +59,7 @@ class Target:
 
     @property
     def bearer(self) -> dict[str, str]:
-        return self.provider.bearer
+        return bearer(self.provider.api_key)
 
     def finish(
         self, body: dict[str, Any], think: Think | None, usual: Mapping[Think, dict[str, Any]]

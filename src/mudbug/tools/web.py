@@ -101,7 +101,7 @@ class Web:
                 text = _listed(await ask("GET", url, params={"q": query, "count": RESULTS}, headers=headers))
             case "tavily":
                 body = {"query": query, "max_results": RESULTS}
-                text = _listed(await ask("POST", url, json=body, headers={"Authorization": f"Bearer {key}"}))
+                text = _listed(await ask("POST", url, json=body, headers=net.bearer(key)))
             case "searxng":
                 endpoint = url.rstrip("/").removesuffix("/search") + "/search"
                 text = _listed(await ask("GET", endpoint, params={"q": query, "format": "json"}))

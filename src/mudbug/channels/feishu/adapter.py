@@ -13,7 +13,7 @@ from yarl import URL
 from mudbug.channels.backfill import backfill
 from mudbug.channels.feishu import cards, events, framing
 from mudbug.channels.sockets import connect, every, frames
-from mudbug.channels.web import Json, WebChannel, bearer, form
+from mudbug.channels.web import Json, WebChannel, form
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import (
     CATCH_UP_SECONDS,
@@ -32,6 +32,7 @@ from mudbug.core.channel import (
 )
 from mudbug.core.errors import MudbugError
 from mudbug.core.messages import Address
+from mudbug.net import bearer
 
 THROTTLED = (11232, 230020, 99991400)
 STALE_TOKEN = (99991661, 99991663)

@@ -13,7 +13,7 @@ from mudbug.channels.markup import PLAIN
 from mudbug.channels.onebot import events
 from mudbug.channels.onebot.link import Door, Link
 from mudbug.channels.sockets import Socket, connect
-from mudbug.channels.web import Json, WebChannel, bearer
+from mudbug.channels.web import Json, WebChannel
 from mudbug.config.schema import SECRET, ChannelSettings, doc
 from mudbug.core.channel import (
     CATCH_UP_SECONDS,
@@ -26,6 +26,7 @@ from mudbug.core.channel import (
     Undeliverable,
 )
 from mudbug.core.errors import MudbugError
+from mudbug.net import bearer
 
 CHAT_TYPES = {1: "private", 2: "group"}
 RECENT_CHATS = 100
