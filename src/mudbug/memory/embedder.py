@@ -29,7 +29,7 @@ from mudbug.memory.index import Index
 from mudbug.memory.notebook import Notebook
 from mudbug.models.resolve import Resolver
 from mudbug.models.router import Meter, priced
-from mudbug.net import proxy_for
+from mudbug.net import answer, proxy_for
 from mudbug.safety.people import OWNER
 from mudbug.tasks import Tasks
 
@@ -210,7 +210,7 @@ class Embedder:
                 timeout=aiohttp.ClientTimeout(total=10 + 2 * len(texts)),
                 raise_for_status=True,
             ) as response:
-                found = {v.index: v.embedding for v in msgspec.json.decode(await response.read(), type=_Vectors).data}
+                found = {v.index: v.embedding for v in msgspec.json.decode(await answer(response), type=_Vectors).data}
             await self._meter.record(request, target, priced(Usage(sum(map(tokens.in_text, texts))), target))
             return [base64.b64encode(array("f", found[at])).decode() for at in range(len(texts))]
         except (aiohttp.ClientError, TimeoutError, msgspec.DecodeError, KeyError) as error:
